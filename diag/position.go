@@ -1,0 +1,38 @@
+// Package diag says what is wrong with a description, and where.
+//
+// A [Position] is a place in a file. A [Finding] is one problem with its cure, and a [List] of
+// them is the error that loading, validating and rendering return, so that every problem is
+// reported at once. Text from users and clusters passes through [Printable] before a terminal sees it.
+package diag
+
+import "strconv"
+
+// Position is a place in a file. The zero Position is unknown, as for an app built in Go.
+type Position struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+	// Text is the line as written, cut short of any secret value.
+	Text string `json:"text,omitempty"`
+}
+
+// IsZero reports whether the position is unknown.
+func (p Position) IsZero() bool { return p == Position{} }
+
+// String returns file:line:column, or as much of that as is known.
+func (p Position) String() string {
+	s := p.File
+	if p.Line > 0 {
+		s += ":" + strconv.Itoa(p.Line)
+		if p.Column > 0 {
+			s += ":" + strconv.Itoa(p.Column)
+		}
+	}
+	return s
+}
+
+// A Locator finds where a key was written, given its path such as "services", "api", "image".
+// List items go by index. For a key that was not written, it returns the nearest enclosing one.
+type Locator interface {
+	Locate(path ...string) Position
+}

@@ -1,0 +1,118 @@
+package render
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth/berth/diag"
+)
+
+// The marks on the metadata of every rendered object. Together they say whose it is.
+const (
+	// LabelApp holds the app's name.
+	LabelApp = "berth.dev/app"
+	// LabelNamespace holds the app's namespace, which tells two stages apart on a cluster-wide object.
+	LabelNamespace = "berth.dev/namespace"
+	// LabelStage holds the stage, if there is one.
+	LabelStage = "berth.dev/stage"
+)
+
+// Result is a rendered app.
+type Result struct {
+	App, Namespace, Stage string
+	// Objects are in the order in which they can be applied one by one.
+	Objects []Object
+	// Workloads are the services and jobs, by name. Workloads under `objects` are not among them.
+	Workloads []Workload
+	// Source finds the description's keys. It is nil for an app built in Go.
+	Source diag.Locator
+}
+
+// Ref identifies an object whatever its API version.
+type Ref struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// String returns Kind/name.
+func (r Ref) String() string { return r.Kind + "/" + r.Name }
+
+// Object is one Kubernetes object and the part of the description that made it.
+type Object struct {
+	// The namespace is set unless the kind is known to be cluster-wide. For a custom kind whose
+	// definition is not part of the app, only the cluster can tell.
+	*unstructured.Unstructured
+	// Workload names the service or job that the object belongs to, if any.
+	Workload string
+	// Position is where the service, job, config, secret, claim or object is written.
+	Position diag.Position
+	// Generated marks a ConfigMap or Secret that is immutable and named after its content.
+	Generated bool
+	// Base is the name of a Generated object without its suffix.
+	Base string
+}
+
+// Ref returns the object's identity.
+func (o Object) Ref() Ref {
+	gvk := o.GroupVersionKind()
+	return Ref{Group: gvk.Group, Kind: gvk.Kind, Namespace: o.GetNamespace(), Name: o.GetName()}
+}
+
+// Workload is what a deploy must know about a service or job beyond its objects.
+type Workload struct {
+	Name string `json:"name"`
+	// Ref is its Deployment, StatefulSet, DaemonSet, CronJob or Job. The Job of a `before` or `after`
+	// job is in Result.Objects for other tools to apply; that of a job started by hand is not.
+	Ref Ref `json:"ref"`
+	// Needs names the workloads that must be ready first.
+	Needs []string `json:"needs,omitempty"`
+	// Timeout is a service's rollout.timeout, or zero.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Scaled says that an autoscaler or someone else owns the count, so the object has none.
+	Scaled bool `json:"scaled,omitempty"`
+	// MinReplicas is the count that a new Scaled workload starts with.
+	MinReplicas int32 `json:"minReplicas,omitempty"`
+	// Job is nil for a service.
+	Job *Job `json:"job,omitempty"`
+
+	containers map[string][]string // the paths of init containers and sidecars, by name
+}
+
+// Job says when and how a job runs.
+type Job struct {
+	// When is "before" or "after". It is empty for a scheduled job and for one started by hand.
+	When         string `json:"when,omitempty"`
+	Always       bool   `json:"always,omitempty"`
+	Irreversible bool   `json:"irreversible,omitempty"`
+	// TTL is how long a finished Job is kept.
+	TTL time.Duration `json:"ttl,omitempty"`
+	// Fingerprint changes with the job's images, commands, arguments and configs, and nothing else.
+	Fingerprint string `json:"fingerprint"`
+	// Template is one run, with the app's marks and without a TTL. Whoever starts it gives it a name.
+	Template *batchv1.Job `json:"template"`
+}
+
+// Locate returns where a key of a workload is written, such as "image" or "resources", "limits",
+// "memory": in the workload itself, a profile, the defaults or a stage. A container that is one of
+// the workload's init containers or sidecars selects that container's key; any other selects the main one's.
+func (r *Result) Locate(workload, container string, key ...string) diag.Position {
+	if r.Source == nil {
+		return diag.Position{}
+	}
+	path := []string{"services", workload}
+	if i, found := slices.BinarySearchFunc(r.Workloads, workload, byName); found {
+		if r.Workloads[i].Job != nil {
+			path[0] = "jobs"
+		}
+		path = append(path, r.Workloads[i].containers[container]...)
+	}
+	return r.Source.Locate(append(path, key...)...)
+}
+
+func byName(w Workload, name string) int { return strings.Compare(w.Name, name) }
