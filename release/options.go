@@ -1,0 +1,88 @@
+package release
+
+import (
+	"context"
+	"time"
+
+	"github.com/berth/berth/rollout"
+)
+
+// App names a deployed app.
+type App struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+}
+
+// String returns namespace/name.
+func (a App) String() string { return a.Namespace + "/" + a.Name }
+
+// Options are what all operations that write have in common. The zero value is ready to use.
+type Options struct {
+	// Timeout bounds the wait for the lock, the operation itself and an automatic rollback, each on
+	// its own. Zero means ten minutes, plus the longest timeout that a service or job sets.
+	Timeout time.Duration
+	// Parallel bounds how many existing workloads roll at once. Zero means 10.
+	Parallel int
+	// Patience says how long a rollout's troubles may last.
+	Patience rollout.Patience
+
+	// OnEvent receives progress. Calls never overlap and none comes after the method has returned.
+	// The operation waits for each, so it should be quick.
+	OnEvent func(Event)
+	// Confirm is asked, after the [EventPlanned], about a plan that deletes or replaces something or
+	// has [Plan.Risks]. Without it such a plan goes ahead, unless it has Risks.
+	Confirm func(context.Context, *Plan) (bool, error)
+	// Yes accepts any plan, Risks included, without asking.
+	Yes bool
+
+	// Manager names who manages the app, in words that complete "it is managed by", such as "the
+	// operator". Empty stands for people, by the command line or a program. It is recorded, and an
+	// app whose history names another manager is refused with a [ManagedError].
+	Manager string
+	// TakeOver makes Manager the app's manager, whoever was before.
+	TakeOver bool
+	// User is recorded in the history and shown to those who wait for the lock. Empty means the
+	// name under which the cluster knows the caller.
+	User string
+}
+
+// DeployOptions adjust [Client.Plan] and [Client.Deploy].
+type DeployOptions struct {
+	Options
+	// Adopt takes over objects that exist and are not this app's, or are another stage's.
+	Adopt bool
+	// Replace lists objects, as KIND/NAME, to delete and create anew.
+	Replace []string
+	// DeleteData lets pruning and Replace delete claims, and the namespaces and custom resource
+	// definitions that berth created and nothing else uses.
+	DeleteData bool
+	// NoRollback leaves a failed deploy in place, for inspection.
+	NoRollback bool
+	// Commit is the git commit of the description, for the history.
+	Commit string
+}
+
+// RollbackOptions adjust [Client.Rollback].
+type RollbackOptions struct {
+	Options
+	// Revision is the one to return to. Nil means the last good one if a failed or interrupted
+	// deploy is still in place, and otherwise the good one before the current.
+	Revision *int
+	// Force rolls back past an irreversible job or a new image that has written to a claim, or to
+	// a revision that never succeeded.
+	Force bool
+	// WithSecrets brings back that revision's secret values too, in place of today's.
+	WithSecrets bool
+	// Replace lists objects, as KIND/NAME, to delete and create anew.
+	Replace []string
+}
+
+// DeleteOptions adjust [Client.Delete].
+type DeleteOptions struct {
+	Options
+	// KeepObjects lets go of the app and leaves it running: only its marks and history are removed.
+	KeepObjects bool
+	// DeleteData also deletes claims, and the namespaces and custom resource definitions that berth
+	// created and nothing else uses.
+	DeleteData bool
+}
