@@ -1,0 +1,64 @@
+package shape
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Nearest returns the known word that word is most likely a slip for, or "".
+func Nearest(word string, known []string) string {
+	best, least := "", len(word)/3+2
+	if len(word) > 253 {
+		return ""
+	}
+	for _, candidate := range known {
+		if gap := len(candidate) - len(word); gap >= least || -gap >= least {
+			continue
+		}
+		d := distance(strings.ToLower(word), strings.ToLower(candidate))
+		if d < least && d < len(candidate) || d == least && best != "" && candidate < best {
+			best, least = candidate, d
+		}
+	}
+	return best
+}
+
+// Suggest says what to write in place of an unknown word.
+func Suggest(word string, known []string) string {
+	const mostListed = 12
+	if nearest := Nearest(word, known); nearest != "" {
+		return fmt.Sprintf("try %q", nearest)
+	}
+	switch sorted := slices.Sorted(slices.Values(known)); {
+	case len(known) == 0:
+		return "there is none to choose from"
+	case len(known) > mostListed:
+		return "choose from " + strings.Join(sorted[:mostListed], ", ") + " and more"
+	default:
+		return "choose from " + strings.Join(sorted, ", ")
+	}
+}
+
+// distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
+func distance(a, b string) int {
+	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := 1; i <= len(a); i++ {
+		older, old, row = old, row, older
+		row[0] = i
+		for j := 1; j <= len(b); j++ {
+			change := 1
+			if a[i-1] == b[j-1] {
+				change = 0
+			}
+			row[j] = min(old[j]+1, row[j-1]+1, old[j-1]+change)
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				row[j] = min(row[j], older[j-2]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,142 @@
+package spec
+
+import "k8s.io/apimachinery/pkg/util/intstr"
+
+// Container is the keys of a workload's main container, an init container or a sidecar.
+type Container struct {
+	// The image, whole or to be completed by `images`. Required, but an init container or a sidecar
+	// without one runs the main container's.
+	Image string `json:"image,omitempty"`
+	// Replaces the image's entrypoint. No shell reads it.
+	Command []string `json:"command,omitempty"`
+	// Replaces the image's arguments.
+	Args []string `json:"args,omitempty"`
+	// The working directory.
+	Workdir string `json:"workdir,omitempty"`
+	// A lone port. It is named `http` with a route or an HTTP check, `grpc` with a gRPC check, else `tcp`.
+	Port Port `json:"port,omitzero"`
+	// Ports by name.
+	Ports map[string]Port `json:"ports,omitempty" keys:"portName"`
+	// Environment variables by name.
+	// Default: `POD_NAME`, `POD_NAMESPACE`, `POD_UID`, `NODE_NAME`, `POD_IP` and `POD_SERVICE_ACCOUNT`,
+	// which are reserved, and `STAGE` with a stage.
+	Env map[string]EnvVar `json:"env,omitempty" keys:"envName"`
+	// Secrets and configs whose every key becomes a variable.
+	EnvFrom []EnvSource `json:"envFrom,omitempty"`
+	// How to tell that the container works. The check and timings at the top hold for all three probes.
+	// Default: with only a port, a TCP readiness probe.
+	Health *Health `json:"health,omitempty"`
+	// CPU, memory and other resources.
+	// Default: requests of 10m and 128Mi, and no limit.
+	Resources Resources `json:"resources,omitzero"`
+	// Who the container runs as, and what it may do.
+	// Default: Pod Security "restricted".
+	Security Security `json:"security,omitzero"`
+	// Volumes by mount path.
+	Volumes map[string]Volume `json:"volumes,omitempty" keys:"path"`
+	// The order of lists in an adopted workload, whose pods would restart if it changed.
+	// Default: sorted.
+	Order Order `json:"order,omitzero"`
+}
+
+// Port is a port that a container listens on.
+type Port struct {
+	// The number. Required.
+	Port int32 `json:"port,omitempty" range:"1,65535"`
+	// The transport protocol.
+	// Default: `TCP`.
+	Protocol string `json:"protocol,omitempty" enum:"TCP,UDP,SCTP"`
+	// The number on the Service, or `none` to keep the port off it.
+	// Default: the same number.
+	ServicePort *intstr.IntOrString `json:"servicePort,omitempty" form:"servicePort"`
+	// The application protocol, for meshes and gateways.
+	AppProtocol string `json:"appProtocol,omitempty" form:"qualified"`
+	// The number on every node, with `expose: node` or `loadbalancer`.
+	// Default: one that Kubernetes picks.
+	NodePort int32 `json:"nodePort,omitempty" range:"1,65535"`
+	// The number on the pod's own node, which Pod Security "baseline" forbids.
+	HostPort int32 `json:"hostPort,omitempty" range:"1,65535"`
+}
+
+// EnvVar is the value of an environment variable, or where it comes from.
+type EnvVar struct {
+	// The text. Kubernetes replaces `$(NAME)` in it with another variable.
+	Value string `json:"value,omitempty" alt:"value"`
+	// A secret to read `key` from.
+	Secret string `json:"secret,omitempty" alt:"secret" form:"name"`
+	// A config to read `key` from.
+	Config string `json:"config,omitempty" alt:"config" form:"name"`
+	// The key in the secret or config.
+	// Default: the variable's name.
+	Key string `json:"key,omitempty" alt:"secret,config" form:"dataKey"`
+	// Lets the pod start without the secret, config or key.
+	Optional *bool `json:"optional,omitempty" alt:"secret,config"`
+	// A field of the pod, such as `status.hostIP`.
+	Field string `json:"field,omitempty" alt:"field" form:"podField"`
+	// A resource of the container, such as `limits.memory`.
+	Resource string `json:"resource,omitempty" alt:"resource" form:"resourceField"`
+	// The unit that `resource` is counted in, such as `1Mi`.
+	Divisor Quantity `json:"divisor,omitempty" alt:"resource"`
+}
+
+// EnvSource is a secret or config whose every key becomes a variable.
+type EnvSource struct {
+	// A secret.
+	Secret string `json:"secret,omitempty" alt:"secret" form:"name"`
+	// A config.
+	Config string `json:"config,omitempty" alt:"config" form:"name"`
+	// Goes before each variable's name.
+	Prefix string `json:"prefix,omitempty" form:"envName"`
+	// Lets the pod start without it.
+	Optional *bool `json:"optional,omitempty"`
+}
+
+// Quantity is a Kubernetes quantity, such as 250m or 512Mi.
+type Quantity string
+
+// Resources is what a container asks for and may use.
+type Resources struct {
+	// Short for a CPU request.
+	CPU Quantity `json:"cpu,omitempty"`
+	// Short for a memory request and an equal limit.
+	Memory Quantity `json:"memory,omitempty"`
+	// What the container is sure to get, by resource.
+	Requests map[string]Quantity `json:"requests,omitempty" keys:"resource"`
+	// What the container may use at most, by resource.
+	Limits map[string]Quantity `json:"limits,omitempty" keys:"resource"`
+}
+
+// Security says who a container runs as, and what it may do.
+type Security struct {
+	// A user id, or `image` for the image's own, which must not be root. 0 allows root, with the
+	// runtime's usual capabilities. Other containers of the pod follow the main one's.
+	// Default: 1000.
+	User *intstr.IntOrString `json:"user,omitempty" form:"user"`
+	// The group id.
+	// Default: 1000, unless `user` is 0 or `image`.
+	Group *int64 `json:"group,omitempty" range:"0,2147483647"`
+	// The group that owns the pod's volumes. Only the main container sets it.
+	// Default: 1000.
+	FSGroup *int64 `json:"fsGroup,omitempty" range:"0,2147483647"`
+	// Whether the root file system is read-only.
+	// Default: true, with a writable `/tmp`.
+	ReadOnly *bool `json:"readOnly,omitempty"`
+	// Linux capabilities to add, such as `NET_BIND_SERVICE`.
+	Capabilities []string `json:"capabilities,omitempty" form:"capability"`
+	// Gives the container all the rights of its node.
+	Privileged *bool `json:"privileged,omitempty"`
+}
+
+// Order lists names in the order to render them. What it leaves out follows, sorted.
+type Order struct {
+	// Names of environment variables.
+	Env []string `json:"env,omitempty"`
+	// Names of ports.
+	Ports []string `json:"ports,omitempty"`
+	// Mount paths.
+	Mounts []string `json:"mounts,omitempty"`
+	// Names of the pod's volumes. Only the main container sets it.
+	Volumes []string `json:"volumes,omitempty"`
+	// Names of the pod's sidecars and init containers, and of the main one. Only the main container sets it.
+	Containers []string `json:"containers,omitempty"`
+}

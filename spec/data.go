@@ -1,0 +1,85 @@
+package spec
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/crypto/argon2"
+
+	"github.com/berth/berth/internal/names"
+)
+
+// Content is the keys that configs and secrets share. Loading reads every source into Data and clears it.
+type Content struct {
+	// Values by key. They win over those of the other sources.
+	Data map[string]string `json:"data,omitempty" keys:"dataKey"`
+	// Binary values by key, in base64.
+	Base64 map[string]string `json:"base64,omitempty" keys:"dataKey"`
+	// Files, folders or globs, each file under its own name. Write `key=path` for another key.
+	Files []string `json:"files,omitempty"`
+	// Files of `KEY=value` lines. Nothing in them is expanded.
+	EnvFile []string `json:"envFile,omitempty"`
+	// Keeps the plain name and changes the object in place, restarting nothing.
+	// Default: the object is immutable and named after its content, so a change restarts its users.
+	Live bool `json:"live,omitempty"`
+}
+
+// Config is a ConfigMap.
+type Config struct {
+	Content
+}
+
+// Secret is a Secret.
+type Secret struct {
+	Content
+	// For each key, the environment variable that holds its value when berth runs.
+	FromEnv map[string]string `json:"fromEnv,omitempty" keys:"dataKey"`
+	// A file to decrypt with the `sops` program: YAML, JSON or `.env` with plain keys and values.
+	Sops string `json:"sops,omitempty"`
+	// The Secret's type, such as `kubernetes.io/tls`.
+	// Default: `Opaque`.
+	Type string `json:"type,omitempty"`
+
+	// Unread says that some values were not read, because the description was only checked.
+	Unread bool `json:"-"`
+}
+
+const suffixBytes = 5
+
+// ConfigName returns the name that a config has in the cluster.
+func (a *App) ConfigName(name string) string {
+	config := a.Configs[name]
+	if config == nil || config.Live {
+		return name
+	}
+	return withSuffix(name, digest("", config.Data))
+}
+
+// SecretName returns the name that a secret has in the cluster. Whoever lists pods can read its suffix,
+// so that is a salted Argon2id hash, and a call takes tens of milliseconds.
+func (a *App) SecretName(name string) string {
+	secret := a.Secrets[name]
+	if secret == nil || secret.Live {
+		return name
+	}
+	// Changing any of these renames every secret, and so restarts pods.
+	const passes, memoryKiB, lanes = 2, 19 * 1024, 1
+	salt := "berth.dev/" + a.Name + "/" + a.NamespaceName() + "/" + name
+	return withSuffix(name, argon2.IDKey(digest(secret.Type, secret.Data), []byte(salt), passes, memoryKiB, lanes, sha256.Size))
+}
+
+func digest(kind string, data map[string]string) []byte {
+	text := fmt.Appendf(nil, "%d:%s", len(kind), kind)
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		text = fmt.Appendf(text, "%d:%s%d:%s", len(key), key, len(data[key]), data[key])
+	}
+	sum := sha256.Sum256(text)
+	return sum[:]
+}
+
+func withSuffix(name string, sum []byte) string {
+	return names.WithSuffix(name, hex.EncodeToString(sum[:suffixBytes]), names.MaxLabel)
+}

@@ -1,0 +1,40 @@
+package spec
+
+import "time"
+
+// Job is a workload that runs to an end. With neither `when` nor `schedule`, only `berth run` starts it.
+type Job struct {
+	Container
+	Pod
+	// A service whose image, command, environment, volumes, init containers, resources, security,
+	// placement and account the job takes. In Go it gives only the account: assign the rest.
+	From string `json:"from,omitempty"`
+	// Runs the job before or after the services, in each deploy that changes its image, command,
+	// arguments or configs.
+	When string `json:"when,omitempty" enum:"before,after" alt:"deploy"`
+	// Runs the job in every deploy that changes anything.
+	Always bool `json:"always,omitempty" alt:"deploy"`
+	// Once the job has started, a failed deploy is not rolled back automatically.
+	Irreversible bool `json:"irreversible,omitempty" alt:"deploy"`
+	// A cron schedule, which makes the job a CronJob.
+	Schedule string `json:"schedule,omitempty" alt:"schedule" form:"schedule"`
+	// The schedule's time zone, such as `Europe/Berlin`.
+	// Default: the controller manager's.
+	Timezone string `json:"timezone,omitempty" alt:"schedule" form:"timezone"`
+	// What happens when a run is due while the last one still runs.
+	// Default: `forbid`.
+	Concurrency string `json:"concurrency,omitempty" alt:"schedule" enum:"allow,forbid,replace"`
+	// How many successful runs, and how many failed ones, are kept.
+	History *int32 `json:"history,omitempty" alt:"schedule" range:"0,"`
+	// How often a failed run is tried again.
+	// Default: 0.
+	Retries *int32 `json:"retries,omitempty" range:"0,"`
+	// Whether a retry gets a new pod (`Never`) or restarts the container (`OnFailure`).
+	// Default: `Never`.
+	Restart string `json:"restart,omitempty" enum:"Never,OnFailure"`
+	// How long a run may take, retries included.
+	Timeout *time.Duration `json:"timeout,omitempty" range:"1,"`
+	// How long a finished run is kept.
+	// Default: 24h, or by `history` on a schedule.
+	TTL *time.Duration `json:"ttl,omitempty"`
+}

@@ -1,0 +1,168 @@
+package spec
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Expose is the Service in front of a workload's pods.
+type Expose struct {
+	// Who can reach it. `none` renders no Service.
+	// Default: `cluster`, or `headless` if stateful.
+	Type string `json:"type,omitempty" enum:"cluster,headless,node,loadbalancer,none"`
+	// The Service's name.
+	// Default: the service's.
+	Name string `json:"name,omitempty" form:"serviceName"`
+	// Labels of the Service.
+	Labels map[string]string `json:"labels,omitempty" keys:"qualified" form:"labelValue"`
+	// Annotations of the Service.
+	Annotations map[string]string `json:"annotations,omitempty" keys:"qualified"`
+}
+
+// Route is a host and path that reach a service from outside.
+type Route struct {
+	// The host name. It may start with `*.`.
+	// Default: the service's `host`, else any.
+	Host string `json:"host,omitempty" form:"host"`
+	// The prefix of the paths to take.
+	// Default: `/`.
+	Path string `json:"path,omitempty" form:"routePath"`
+	// The port to send to, by name or number.
+	// Default: the port named `http`, else the first.
+	Port *intstr.IntOrString `json:"port,omitempty"`
+	// TLS at the Ingress.
+	// Default: on if `routing.issuer` is set.
+	TLS *TLS `json:"tls,omitempty"`
+	// Annotations of the Ingress, HTTPRoute or VirtualService.
+	Annotations map[string]string `json:"annotations,omitempty" keys:"qualified"`
+}
+
+// TLS says where a route's certificate is.
+type TLS struct {
+	// The Secret that holds it.
+	// Default: `<service>-tls`.
+	Secret string `json:"secret,omitempty" alt:"on" form:"name"`
+	// Serves plain HTTP although there is an issuer.
+	None bool `json:"none,omitempty" alt:"off"`
+}
+
+// Routing says what routes are rendered as.
+type Routing struct {
+	// An Ingress, a Gateway API HTTPRoute, or an Istio VirtualService.
+	// Default: `ingress`.
+	Via string `json:"via,omitempty" enum:"ingress,gateway,istio"`
+	// The IngressClass.
+	// Default: the cluster's.
+	Class string `json:"class,omitempty" form:"name"`
+	// The Gateway that routes attach to, as `name` or `namespace/name`. Required with `gateway` and `istio`.
+	Gateway string `json:"gateway,omitempty" form:"reference"`
+	// A cert-manager ClusterIssuer, which then provides the certificate of each Ingress.
+	Issuer string `json:"issuer,omitempty" form:"name"`
+}
+
+// Egress is an Istio ServiceEntry.
+type Egress struct {
+	// The host names. Required.
+	Hosts []string `json:"hosts,omitempty" form:"host"`
+	// The ports, by name.
+	// Default: `https: 443`.
+	Ports map[string]EgressPort `json:"ports,omitempty" keys:"label"`
+	// How the proxy finds the hosts' addresses.
+	// Default: `DNS`, or `NONE` for a wildcard.
+	Resolution string `json:"resolution,omitempty" enum:"DNS,DNS_ROUND_ROBIN,STATIC,NONE"`
+	// Whether the hosts are part of the mesh.
+	// Default: `MESH_EXTERNAL`.
+	Location string `json:"location,omitempty" enum:"MESH_EXTERNAL,MESH_INTERNAL"`
+}
+
+// EgressPort is a port of a host outside the mesh.
+type EgressPort struct {
+	// The number. Required.
+	Port int32 `json:"port,omitempty" range:"1,65535"`
+	// What is spoken on it.
+	// Default: the protocol that the port's name starts with, else `TCP`.
+	Protocol string `json:"protocol,omitempty" enum:"HTTP,HTTPS,HTTP2,GRPC,TLS,TCP,MONGO"`
+}
+
+// Traffic is how Istio treats calls to a service.
+type Traffic struct {
+	// How long a call may take, retries included.
+	Timeout *time.Duration `json:"timeout,omitempty" form:"fine" range:"1,"`
+	// How failed calls are tried again.
+	Retries *Retries `json:"retries,omitempty"`
+	// The DestinationRule's traffic policy, under Istio's own names. `patch` reaches the rest.
+	Policy *TrafficPolicy `json:"policy,omitempty"`
+}
+
+// Retries says how failed calls are tried again.
+type Retries struct {
+	// How many retries. 0 turns Istio's own off.
+	Attempts int32 `json:"attempts,omitempty" range:"0,"`
+	// How long each try may take.
+	Timeout *time.Duration `json:"timeout,omitempty" form:"fine" range:"1,"`
+	// Envoy's conditions for a retry, such as `5xx,connect-failure`.
+	On string `json:"on,omitempty"`
+}
+
+// TrafficPolicy is the common part of an Istio traffic policy.
+type TrafficPolicy struct {
+	// TLS between the proxies.
+	TLS *PolicyTLS `json:"tls,omitempty"`
+	// How calls are shared among the pods.
+	LoadBalancer *LoadBalancer `json:"loadBalancer,omitempty"`
+	// Limits on each caller's connections and requests.
+	ConnectionPool *ConnectionPool `json:"connectionPool,omitempty"`
+	// When a failing pod is taken out of the pool.
+	OutlierDetection *OutlierDetection `json:"outlierDetection,omitempty"`
+}
+
+// PolicyTLS is TLS between Istio's proxies.
+type PolicyTLS struct {
+	// The kind of TLS.
+	Mode string `json:"mode,omitempty" enum:"DISABLE,SIMPLE,MUTUAL,ISTIO_MUTUAL"`
+}
+
+// LoadBalancer says how calls are shared among pods.
+type LoadBalancer struct {
+	// The algorithm.
+	Simple string `json:"simple,omitempty" enum:"ROUND_ROBIN,LEAST_REQUEST,RANDOM,PASSTHROUGH"`
+}
+
+// ConnectionPool limits a caller's connections and requests.
+type ConnectionPool struct {
+	// Limits on connections.
+	TCP *TCPPool `json:"tcp,omitempty"`
+	// Limits on requests.
+	HTTP *HTTPPool `json:"http,omitempty"`
+}
+
+// TCPPool limits connections.
+type TCPPool struct {
+	// The most connections to the service.
+	MaxConnections int32 `json:"maxConnections,omitempty" range:"1,"`
+	// How long connecting may take.
+	ConnectTimeout *time.Duration `json:"connectTimeout,omitempty" form:"fine" range:"1,"`
+}
+
+// HTTPPool limits requests.
+type HTTPPool struct {
+	// The most requests that wait for a connection.
+	HTTP1MaxPendingRequests int32 `json:"http1MaxPendingRequests,omitempty" range:"1,"`
+	// The most requests in flight.
+	HTTP2MaxRequests int32 `json:"http2MaxRequests,omitempty" range:"1,"`
+	// The most requests on one connection.
+	MaxRequestsPerConnection int32 `json:"maxRequestsPerConnection,omitempty" range:"1,"`
+}
+
+// OutlierDetection says when a failing pod is taken out of the pool.
+type OutlierDetection struct {
+	// How many server errors in a row eject a pod.
+	Consecutive5xxErrors int32 `json:"consecutive5xxErrors,omitempty" range:"1,"`
+	// The time between sweeps.
+	Interval *time.Duration `json:"interval,omitempty" form:"fine" range:"1,"`
+	// How long the first ejection lasts.
+	BaseEjectionTime *time.Duration `json:"baseEjectionTime,omitempty" form:"fine" range:"1,"`
+	// The greatest share of pods that may be ejected.
+	MaxEjectionPercent Percent `json:"maxEjectionPercent,omitempty" range:"1,100"`
+}

@@ -1,0 +1,116 @@
+package spec
+
+import (
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+)
+
+// Pod is the keys that services and jobs share, beside those of their main container.
+type Pod struct {
+	// Profiles to take keys from, in order. Loading applies and clears them.
+	Use []string `json:"use,omitempty"`
+	// Which defaults apply.
+	// Default: the app's.
+	Preset Preset `json:"preset,omitempty" enum:"production,none"`
+	// The app's `images` keys, for this workload alone.
+	Images Images `json:"images,omitzero"`
+	// The main container's name, for an adopted workload.
+	// Default: the workload's name.
+	ContainerName string `json:"container,omitempty" form:"label"`
+	// Containers that run to their end, in order, before the others start. Lists merge by `name`.
+	Init []InitContainer `json:"init,omitempty"`
+	// Containers that run beside the main one, by name.
+	Sidecars map[string]*Sidecar `json:"sidecars,omitempty" keys:"label"`
+	// The time that a pod gets to stop. The grace period is the sum of the four parts.
+	Shutdown Shutdown `json:"shutdown,omitzero"`
+	// Labels that a node must have.
+	Nodes map[string]string `json:"nodes,omitempty" keys:"qualified" form:"labelValue"`
+	// Kubernetes tolerations.
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// A Kubernetes affinity. The terms of `spread` are added to it.
+	Affinity *corev1.Affinity `json:"affinity,omitempty"`
+	// The pods' PriorityClass.
+	PriorityClass string `json:"priorityClass,omitempty" form:"name"`
+	// The pods' RuntimeClass.
+	RuntimeClass string `json:"runtimeClass,omitempty" form:"name"`
+	// What the pods may do with the Kubernetes API.
+	// Default: nothing, and they get no token.
+	Access *Access `json:"access,omitempty"`
+	// The account that the pods run as.
+	// Default: one of the workload's own.
+	ServiceAccount *ServiceAccount `json:"serviceAccount,omitempty"`
+	// Services and jobs that must be ready first.
+	Needs []string `json:"needs,omitempty"`
+	// Labels of the workload and its pods.
+	Labels map[string]string `json:"labels,omitempty" keys:"qualified" form:"labelValue"`
+	// Annotations of the workload and its pods.
+	Annotations map[string]string `json:"annotations,omitempty" keys:"qualified"`
+	// Labels of the pods alone.
+	PodLabels map[string]string `json:"podLabels,omitempty" keys:"qualified" form:"labelValue"`
+	// Annotations of the pods alone.
+	PodAnnotations map[string]string `json:"podAnnotations,omitempty" keys:"qualified"`
+	// A strategic merge patch for each generated kind, for whatever has no key. Within one, `null`
+	// removes a generated field.
+	Patch map[string]json.RawMessage `json:"patch,omitempty"`
+}
+
+// InitContainer runs to its end before the main container starts.
+type InitContainer struct {
+	// The container's name. Required.
+	Name string `json:"name,omitempty" form:"label"`
+	Container
+}
+
+// Sidecar runs beside the main container.
+type Sidecar struct {
+	Container
+	// A native sidecar starts before the init containers, stops last, and lets a job end.
+	// Default: true.
+	Native *bool `json:"native,omitempty"`
+}
+
+// Shutdown is the parts of a pod's grace period.
+type Shutdown struct {
+	// How long the pod goes on serving before it is told to stop, so that routes can drop it.
+	// It is a preStop sleep that needs no shell.
+	// Default: 5s, or none without a port.
+	Delay *time.Duration `json:"delay,omitempty"`
+	// The time for open connections to drain.
+	// Default: 5s.
+	Drain *time.Duration `json:"drain,omitempty"`
+	// The time for work in hand to finish.
+	// Default: 30s.
+	Timeout *time.Duration `json:"timeout,omitempty"`
+	// Time to spare.
+	// Default: 10s.
+	Buffer *time.Duration `json:"buffer,omitempty"`
+}
+
+// Access is what a workload may do with the Kubernetes API.
+type Access struct {
+	// A Lease to get, update and patch, as for leader election. berth creates it, because RBAC cannot
+	// limit creation to one name.
+	Lease string `json:"lease,omitempty" form:"name"`
+	// ConfigMaps to get, list and watch by name. A declared one must be `live`.
+	Watch []string `json:"watch,omitempty" form:"name"`
+	// Lets the pods record Events.
+	Events bool `json:"events,omitempty"`
+	// More RBAC rules, within the namespace.
+	Rules []rbacv1.PolicyRule `json:"rules,omitempty"`
+	// RBAC rules for the whole cluster.
+	ClusterRules []rbacv1.PolicyRule `json:"clusterRules,omitempty"`
+	// Whether the account's token is mounted.
+	// Default: only if there is a rule.
+	Token *bool `json:"token,omitempty"`
+}
+
+// ServiceAccount is an existing account, or more about the workload's own.
+type ServiceAccount struct {
+	// An account that exists already.
+	Name string `json:"name,omitempty" alt:"existing" form:"name"`
+	// Annotations of the workload's own account, such as a cloud identity.
+	Annotations map[string]string `json:"annotations,omitempty" alt:"own" keys:"qualified"`
+}

@@ -1,0 +1,112 @@
+package spec
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Service is a workload that runs all the time.
+type Service struct {
+	Container
+	Pod
+	// A Deployment, a StatefulSet with a headless Service, or a DaemonSet.
+	// Default: `deployment`.
+	Kind Kind `json:"kind,omitempty" enum:"deployment,stateful,daemon"`
+	// The Service in front of the pods.
+	// Default: `cluster` if there is a port, `headless` if stateful. A port named `http` also answers on 80.
+	Expose *Expose `json:"expose,omitempty"`
+	// The host name that reaches the service from outside, and the host of routes that name none.
+	Host string `json:"host,omitempty" form:"host"`
+	// Hosts and paths that reach the service from outside.
+	Routes []Route `json:"routes,omitempty"`
+	// Istio's timeouts, retries and policy for calls to the service.
+	Traffic *Traffic `json:"traffic,omitempty"`
+	// How many pods run.
+	// Default: 2, or 1 if stateful or on a ReadWriteOnce claim.
+	Replicas Replicas `json:"replicas,omitzero"`
+	// How new pods take the place of old ones.
+	Rollout Rollout `json:"rollout,omitzero"`
+	// The PodDisruptionBudget.
+	// Default: `maxUnavailable: 1` from two replicas up.
+	Budget *Budget `json:"budget,omitempty"`
+	// Whether pods prefer different zones (weight 100) and hosts (weight 99).
+	// Default: true.
+	Spread *bool `json:"spread,omitempty"`
+	// Who may call the service. Everyone else is shut out by a NetworkPolicy.
+	// Default: everyone.
+	Allow *Allow `json:"allow,omitempty"`
+	// The selector of an adopted workload, which Kubernetes cannot change.
+	// Default: `app.kubernetes.io/name` (the service) and `app.kubernetes.io/instance` (the app).
+	Selector map[string]string `json:"selector,omitempty" keys:"qualified" form:"labelValue"`
+}
+
+// Kind is a service's kind of workload.
+type Kind string
+
+// The kinds of service.
+const (
+	KindDeployment Kind = "deployment"
+	KindStateful   Kind = "stateful"
+	KindDaemon     Kind = "daemon"
+)
+
+// Replicas is a fixed count, an autoscaler, or a count left to others.
+type Replicas struct {
+	// A fixed number of pods.
+	Count *int32 `json:"count,omitempty" alt:"fixed" range:"0,"`
+	// The fewest pods, and the number that a new workload starts with.
+	Min *int32 `json:"min,omitempty" alt:"auto,external" range:"0,"`
+	// The most pods. Setting it makes a HorizontalPodAutoscaler.
+	Max int32 `json:"max,omitempty" alt:"auto" range:"1,"`
+	// The CPU use to aim for, in percent of the request, which must be written.
+	// Default: 80 if `memory` is not set either.
+	CPU Percent `json:"cpu,omitempty" alt:"auto" range:"1,"`
+	// The memory use to aim for, in percent of the request, which must be written.
+	Memory Percent `json:"memory,omitempty" alt:"auto" range:"1,"`
+	// Leaves the count to someone else, such as KEDA.
+	External bool `json:"external,omitempty" alt:"external"`
+}
+
+// Percent is a whole percentage. A file may write it with or without the sign.
+type Percent int32
+
+// Rollout says how new pods take the place of old ones.
+type Rollout struct {
+	// `recreate` stops every old pod before it starts a new one.
+	// Default: `rolling`, or `recreate` on a ReadWriteOnce claim.
+	Strategy string `json:"strategy,omitempty" enum:"rolling,recreate"`
+	// How many pods, or what percentage, may run above the count.
+	// Default: 100% for a Deployment.
+	Surge *intstr.IntOrString `json:"surge,omitempty" form:"amount"`
+	// How many pods, or what percentage, may be missing from the count.
+	// Default: 0 for a Deployment.
+	Unavailable *intstr.IntOrString `json:"unavailable,omitempty" form:"amount"`
+	// How long a pod must be ready before it counts.
+	MinReady *time.Duration `json:"minReady,omitempty"`
+	// How many old pod templates Kubernetes keeps.
+	// Default: 15.
+	History *int32 `json:"history,omitempty" range:"0,"`
+	// How long the rollout may take before it fails.
+	Timeout *time.Duration `json:"timeout,omitempty" range:"1,"`
+}
+
+// Budget limits how many pods a drain may take at once.
+type Budget struct {
+	// How many pods, or what percentage, may be away.
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty" alt:"max" form:"amount"`
+	// How many pods, or what percentage, must stay.
+	MinAvailable *intstr.IntOrString `json:"minAvailable,omitempty" alt:"min" form:"amount"`
+	// Renders no budget.
+	None bool `json:"none,omitempty" alt:"none"`
+}
+
+// Allow lists a service's callers.
+type Allow struct {
+	// Services of this app. Pods of one service that call each other need its own name here.
+	Services []string `json:"services,omitempty"`
+	// Jobs of this app.
+	Jobs []string `json:"jobs,omitempty"`
+	// Namespaces whose pods may all call, such as that of the ingress controller.
+	Namespaces []string `json:"namespaces,omitempty" form:"label"`
+}

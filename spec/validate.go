@@ -1,0 +1,95 @@
+package spec
+
+import (
+	"fmt"
+	"reflect"
+	"strconv"
+
+	"github.com/berth/berth/internal/findings"
+)
+
+// MaxWorkloads is the most services and jobs that one app may have.
+const MaxWorkloads = 10_000
+
+// Validate returns every wrong value and reference as a diag.List, or nil. What only shows once the
+// defaults are applied, such as a probe without a port, is found by package render, which also calls this.
+func (a *App) Validate() error {
+	at := findings.New(a.Source)
+	if n := len(a.Services) + len(a.Jobs); n > MaxWorkloads {
+		at.At("services").Error(fmt.Sprintf("%d workloads are past the limit of %d", n, MaxWorkloads), "split the app")
+		return at.List().Err()
+	}
+	checkValues(at, reflect.ValueOf(a).Elem())
+	if a.Name == "" {
+		at.At("name").Error("the app has no name", "add a line such as name: shop")
+	}
+	if a.Stage != "" {
+		checkForm(at.At("stages", a.Stage), "label", a.Stage)
+	}
+	for name, service := range a.Services {
+		if service != nil {
+			a.checkService(at.At("services", name), service)
+		}
+	}
+	for name, job := range a.Jobs {
+		if job != nil {
+			a.checkJob(at.At("jobs", name), job)
+		}
+	}
+	a.checkNeeds(at)
+	a.checkData(at)
+	a.checkNetwork(at)
+	for i, object := range a.Objects {
+		switch at := at.At("objects", strconv.Itoa(i)); {
+		case object == nil:
+		case object.GetAPIVersion() == "" || object.GetKind() == "":
+			at.Error("the object has no apiVersion or no kind", "write a whole Kubernetes object")
+		case object.GetName() == "":
+			at.Error("the "+object.GetKind()+" has no metadata.name", "give it one: berth tracks objects by name")
+		}
+	}
+	return at.List().Err()
+}
+
+func (a *App) checkNetwork(at findings.Scope) {
+	routing, via := at.At("routing"), a.Routing.Via
+	if via == "gateway" || via == "istio" {
+		if a.Routing.Gateway == "" {
+			routing.At("via").Error("routes via "+via+" need a Gateway", "add gateway: NAMESPACE/NAME")
+		}
+		if a.Routing.Class != "" {
+			routing.At("class").Error("class is for an Ingress, and routes go via "+via, "remove it, or write class: null in this stage")
+		}
+		if a.Routing.Issuer != "" {
+			routing.At("issuer").Error("with via: "+via+", TLS ends at the Gateway", "name the issuer on the Gateway and remove it here")
+		}
+	} else if a.Routing.Gateway != "" {
+		routing.At("gateway").Error("an Ingress has no Gateway", "add via: gateway or via: istio")
+	}
+	for name, egress := range a.Egress {
+		if egress == nil {
+			continue
+		}
+		at := at.At("egress", name)
+		if len(egress.Hosts) == 0 {
+			at.Error("egress "+name+" has no hosts", "add hosts: [api.example.com]")
+		}
+		for _, host := range egress.Hosts {
+			if host != "" && host[0] == '*' && egress.Resolution != "" && egress.Resolution != "NONE" {
+				at.At("resolution").Error("the wildcard "+host+" cannot be resolved", "write resolution: NONE")
+			}
+		}
+		if egress.Resolution == "DNS_ROUND_ROBIN" && len(egress.Hosts) > 1 {
+			at.At("resolution").Error("DNS_ROUND_ROBIN is for one host", "write resolution: DNS")
+		}
+		numbers := map[int32]int{}
+		for _, port := range egress.Ports {
+			numbers[port.Port]++
+		}
+		for portName, port := range egress.Ports {
+			if port.Port == 0 || numbers[port.Port] > 1 {
+				at.At("ports", portName).Error("port "+portName+" has no number of its own", "write one such as 443")
+			}
+		}
+	}
+}

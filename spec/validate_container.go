@@ -1,0 +1,73 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/distribution/reference"
+
+	"github.com/berth/berth/internal/findings"
+)
+
+func (a *App) checkContainer(at findings.Scope, c *Container, images Images) {
+	// A wrong tag has its own finding.
+	if c.Image != "" && (images.Tag == "" || forms["tag"].valid(images.Tag)) {
+		image := images.Resolve(c.Image)
+		if _, err := reference.ParseNormalizedNamed(image); err != nil {
+			at.At("image").Error(fmt.Sprintf("%q is not a valid image", image), "write REGISTRY/NAME:TAG, with the name in lower case")
+		}
+	}
+	if c.Port != (Port{}) && c.Port.Port == 0 {
+		at.At("port").Error("the port has no number", "write a number from 1 to 65535")
+	}
+	for name, port := range c.Ports {
+		if port.Port == 0 {
+			at.At("ports", name).Error("port "+name+" has no number", "write a number from 1 to 65535")
+		}
+	}
+	for name, variable := range c.Env {
+		a.checkEnvVar(at.At("env", name), variable)
+	}
+	for i, source := range c.EnvFrom {
+		if source.Secret == "" && source.Config == "" {
+			at.At("envFrom", strconv.Itoa(i)).Error("envFrom names no source", "write {secret: NAME} or {config: NAME}")
+		}
+	}
+	for path, volume := range c.Volumes {
+		at := at.At("volumes", path)
+		if volume.Key == "" {
+			continue
+		}
+		if volume.SubPath != "" {
+			at.At("subPath").Error("subPath does not go with key", "keep one of them")
+		}
+		if volume.Secret == "" && volume.Config == "" {
+			at.At("key").Error("key needs a secret or a config", "add the one that holds it")
+		}
+		a.checkKey(at, volume.Secret, volume.Config, volume.Key)
+	}
+}
+
+func (a *App) checkEnvVar(at findings.Scope, v EnvVar) {
+	switch {
+	case v.Secret != "" || v.Config != "":
+		if v.Optional == nil || !*v.Optional {
+			a.checkKey(at, v.Secret, v.Config, cmp.Or(v.Key, at.Key()))
+		}
+	case v.Key != "" || v.Optional != nil:
+		at.Error("key and optional need a secret or a config", "write {secret: NAME, key: KEY}")
+	case v.Divisor != "":
+		units := strings.Fields("1 1k 1M 1G 1T 1P 1E 1Ki 1Mi 1Gi 1Ti 1Pi 1Ei")
+		if strings.HasSuffix(v.Resource, ".cpu") {
+			units = []string{"1", "1m"}
+		}
+		if v.Resource == "" {
+			at.At("divisor").Error("divisor needs a resource", "add one such as resource: limits.memory")
+		} else if !slices.Contains(units, string(v.Divisor)) {
+			at.At("divisor").Error(fmt.Sprintf("divisor cannot be %s", v.Divisor), "choose from "+strings.Join(units, ", "))
+		}
+	}
+}

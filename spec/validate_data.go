@@ -1,0 +1,92 @@
+package spec
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/findings"
+	"github.com/berth/berth/internal/shape"
+)
+
+var keysOfSecretType = map[corev1.SecretType][]string{
+	corev1.SecretTypeTLS:              {corev1.TLSCertKey, corev1.TLSPrivateKeyKey},
+	corev1.SecretTypeDockerConfigJson: {corev1.DockerConfigJsonKey},
+	corev1.SecretTypeDockercfg:        {corev1.DockerConfigKey},
+	corev1.SecretTypeSSHAuth:          {corev1.SSHAuthPrivateKey},
+}
+
+func (a *App) checkData(at findings.Scope) {
+	for name, config := range a.Configs {
+		if config != nil {
+			config.check(at.At("configs", name))
+		}
+	}
+	for name, secret := range a.Secrets {
+		if secret != nil {
+			secret.check(at.At("secrets", name))
+		}
+	}
+	for name, claim := range a.Claims {
+		if claim != nil && claim.Size == "" {
+			at.At("claims", name).Error("claim "+name+" has no size", "add one such as size: 10Gi")
+		}
+	}
+}
+
+func (c *Content) check(at findings.Scope) {
+	if len(c.Files)+len(c.EnvFile)+len(c.Base64) > 0 {
+		at.Error("files, envFile and base64 are read by package load", "put the values in Data")
+	}
+	size := 0
+	for _, value := range c.Data {
+		size += len(value)
+	}
+	if size > corev1.MaxSecretSize {
+		at.Error(fmt.Sprintf("%s holds %d bytes, and Kubernetes stores at most 1 MiB", at.Key(), size), "split it, or put the files in the image")
+	}
+}
+
+func (s *Secret) check(at findings.Scope) {
+	s.Content.check(at)
+	if len(s.FromEnv) > 0 || s.Sops != "" {
+		at.Error("fromEnv and sops are read by package load", "put the values in Data")
+	}
+	kind := corev1.SecretType(s.Type)
+	if kind == corev1.SecretTypeServiceAccountToken {
+		at.At("type").Error("Kubernetes fills a service account token itself", "write it under objects")
+	}
+	if s.Unread {
+		return
+	}
+	for _, key := range keysOfSecretType[kind] {
+		value, found := s.Data[key]
+		if !found {
+			at.At("type").Error(fmt.Sprintf("a secret of type %s needs the key %s", s.Type, key), "add it, as in files: ["+key+"=PATH]")
+		} else if key[0] == '.' && !json.Valid([]byte(value)) {
+			at.At("data", key).Error(key+" is not JSON", "use the config.json that docker login writes")
+		}
+	}
+	_, hasUser := s.Data[corev1.BasicAuthUsernameKey]
+	_, hasPassword := s.Data[corev1.BasicAuthPasswordKey]
+	if kind == corev1.SecretTypeBasicAuth && !hasUser && !hasPassword {
+		at.At("type").Error("a secret of type "+s.Type+" needs the key username or password", "add them")
+	}
+}
+
+// checkKey reports a key that a declared secret or config lacks.
+func (a *App) checkKey(at findings.Scope, secretName, configName, key string) {
+	var data map[string]string
+	var owner string
+	if secret := a.Secrets[secretName]; secret != nil && !secret.Unread {
+		data, owner = secret.Data, "secret "+secretName
+	} else if config := a.Configs[configName]; config != nil {
+		data, owner = config.Data, "config "+configName
+	}
+	if _, found := data[key]; owner != "" && !found {
+		at.At("key").Error(fmt.Sprintf("%s has no key %q", owner, key), shape.Suggest(key, slices.Collect(maps.Keys(data))))
+	}
+}

@@ -1,0 +1,130 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/internal/findings"
+	"github.com/berth/berth/internal/shape"
+)
+
+// This file checks the keys that are written in Kubernetes' own types, as the API server would.
+
+func checkRule(at findings.Scope, rule rbacv1.PolicyRule, cluster bool) {
+	switch urls := len(rule.NonResourceURLs) > 0; {
+	case len(rule.Verbs) == 0:
+		at.Error("the rule has no verbs", "add some, such as verbs: [get, list]")
+	case urls && !cluster:
+		at.At("nonResourceURLs").Error("URLs belong to no namespace", "move the rule to clusterRules")
+	case urls && len(rule.APIGroups)+len(rule.Resources)+len(rule.ResourceNames) > 0:
+		at.Error("one rule cannot hold both URLs and resources", "split it in two")
+	case !urls && len(rule.Resources) == 0:
+		at.Error("the rule has no resources", "add some, such as resources: [pods]")
+	}
+}
+
+func checkPlacement(at findings.Scope, pod *Pod) {
+	for i, toleration := range pod.Tolerations {
+		checkToleration(at.At("tolerations", strconv.Itoa(i)), toleration)
+	}
+	if pod.Affinity == nil {
+		return
+	}
+	at = at.At("affinity")
+	const required, preferred = "requiredDuringSchedulingIgnoredDuringExecution", "preferredDuringSchedulingIgnoredDuringExecution"
+	if nodes := pod.Affinity.NodeAffinity; nodes != nil {
+		if selector := nodes.RequiredDuringSchedulingIgnoredDuringExecution; selector != nil {
+			at := at.At("nodeAffinity", required, "nodeSelectorTerms")
+			if len(selector.NodeSelectorTerms) == 0 {
+				at.Error("the node affinity has no nodeSelectorTerms", "add one, or remove the affinity")
+			}
+			for i, term := range selector.NodeSelectorTerms {
+				checkNodeTerm(at.At(strconv.Itoa(i)), term)
+			}
+		}
+		for i, term := range nodes.PreferredDuringSchedulingIgnoredDuringExecution {
+			at := at.At("nodeAffinity", preferred, strconv.Itoa(i))
+			checkWeight(at, term.Weight)
+			checkNodeTerm(at.At("preference"), term.Preference)
+		}
+	}
+	for key, pods := range map[string]*corev1.PodAffinity{
+		"podAffinity": pod.Affinity.PodAffinity, "podAntiAffinity": (*corev1.PodAffinity)(pod.Affinity.PodAntiAffinity),
+	} {
+		if pods == nil {
+			continue
+		}
+		for i, term := range pods.RequiredDuringSchedulingIgnoredDuringExecution {
+			checkPodTerm(at.At(key, required, strconv.Itoa(i)), term)
+		}
+		for i, term := range pods.PreferredDuringSchedulingIgnoredDuringExecution {
+			at := at.At(key, preferred, strconv.Itoa(i))
+			checkWeight(at, term.Weight)
+			checkPodTerm(at.At("podAffinityTerm"), term.PodAffinityTerm)
+		}
+	}
+}
+
+func checkToleration(at findings.Scope, t corev1.Toleration) {
+	if t.Key != "" {
+		checkForm(at.At("key"), "qualified", t.Key)
+	}
+	checkForm(at.At("value"), "labelValue", t.Value)
+	if t.Operator != "" {
+		checkChoice(at.At("operator"), string(t.Operator), "Equal", "Exists")
+	}
+	if t.Effect != "" {
+		checkChoice(at.At("effect"), string(t.Effect), "NoSchedule", "PreferNoSchedule", "NoExecute")
+	}
+	switch exists := t.Operator == corev1.TolerationOpExists; {
+	case t.Key == "" && !exists:
+		at.Error("the toleration has no key", "add one, or write operator: Exists to tolerate every taint")
+	case exists && t.Value != "":
+		at.At("value").Error("operator Exists takes no value", "remove one of them")
+	case t.TolerationSeconds != nil && t.Effect != corev1.TaintEffectNoExecute:
+		at.At("tolerationSeconds").Error("tolerationSeconds is for the effect NoExecute", "add effect: NoExecute")
+	}
+}
+
+func checkNodeTerm(at findings.Scope, term corev1.NodeSelectorTerm) {
+	for i, e := range term.MatchExpressions {
+		at := at.At("matchExpressions", strconv.Itoa(i))
+		checkForm(at.At("key"), "qualified", e.Key)
+		checkChoice(at.At("operator"), string(e.Operator), "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
+		for j, value := range e.Values {
+			checkForm(at.At("values", strconv.Itoa(j)), "labelValue", value)
+		}
+		switch n := len(e.Values); {
+		case (e.Operator == "In" || e.Operator == "NotIn") && n == 0,
+			(e.Operator == "Exists" || e.Operator == "DoesNotExist") && n > 0,
+			(e.Operator == "Gt" || e.Operator == "Lt") && n != 1:
+			at.Error(fmt.Sprintf("operator %s cannot take %d values", e.Operator, n), "In and NotIn take some, Gt and Lt one, the others none")
+		}
+	}
+}
+
+func checkPodTerm(at findings.Scope, term corev1.PodAffinityTerm) {
+	checkForm(at.At("topologyKey"), "qualified", term.TopologyKey)
+	for key, selector := range map[string]*metav1.LabelSelector{"labelSelector": term.LabelSelector, "namespaceSelector": term.NamespaceSelector} {
+		if _, err := metav1.LabelSelectorAsSelector(selector); err != nil {
+			at.At(key).Error(err.Error(), "correct the selector")
+		}
+	}
+}
+
+func checkWeight(at findings.Scope, weight int32) {
+	if weight < 1 || weight > 100 {
+		at.At("weight").Error(fmt.Sprintf("weight cannot be %d", weight), "write a number from 1 to 100")
+	}
+}
+
+func checkChoice(at findings.Scope, value string, choices ...string) {
+	if !slices.Contains(choices, value) {
+		at.Error(fmt.Sprintf("%s cannot be %q", at.Key(), value), shape.Suggest(value, choices))
+	}
+}

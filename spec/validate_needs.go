@@ -1,0 +1,65 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/internal/findings"
+	"github.com/berth/berth/internal/shape"
+)
+
+// checkWorkloadName reports whether name is a service or job, and records a finding if not.
+func (a *App) checkWorkloadName(at findings.Scope, name string) bool {
+	if a.Services[name] != nil || a.Jobs[name] != nil {
+		return true
+	}
+	cure := "name one of this app's"
+	// Suggesting reads every name, which a large app full of mistakes could not afford each time.
+	if len(at.List()) < 100 {
+		cure = shape.Suggest(name, slices.AppendSeq(slices.Collect(maps.Keys(a.Services)), maps.Keys(a.Jobs)))
+	}
+	at.Error(fmt.Sprintf("there is no service or job %q", name), cure)
+	return false
+}
+
+func (a *App) checkNeeds(root findings.Scope) {
+	done, open := map[string]bool{}, map[string]bool{}
+	var trail []string
+	var visit func(name string)
+	visit = func(name string) {
+		if done[name] {
+			return
+		}
+		var at findings.Scope
+		var needs []string
+		runsLast := false
+		if service := a.Services[name]; service != nil {
+			at, needs = root.At("services", name, "needs"), service.Needs
+		} else if job := a.Jobs[name]; job != nil {
+			at, needs, runsLast = root.At("jobs", name, "needs"), job.Needs, job.When != "before"
+		}
+		done[name], open[name], trail = true, true, append(trail, name)
+		for i, need := range needs {
+			at := at.At(strconv.Itoa(i))
+			switch job := a.Jobs[need]; {
+			case !a.checkWorkloadName(at, need):
+			case open[need]:
+				cycle := append(slices.Clone(trail[slices.Index(trail, need):]), need)
+				at.Error("needs form a cycle: "+strings.Join(cycle, " → "), "remove one of them")
+			case job != nil && job.When == "":
+				at.Error(fmt.Sprintf("%s needs %s, which no deploy runs", name, need), "give that job when: before")
+			case job != nil && job.When == "after" && !runsLast:
+				at.Error(fmt.Sprintf("%s needs %s, which runs after the services", name, need), "give that job when: before")
+			default:
+				visit(need)
+			}
+		}
+		open[name], trail = false, trail[:len(trail)-1]
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(a.Services)), slices.Sorted(maps.Keys(a.Jobs))) {
+		visit(name)
+	}
+}

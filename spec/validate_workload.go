@@ -1,0 +1,141 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/berth/berth/internal/findings"
+	"github.com/berth/berth/internal/names"
+	"github.com/berth/berth/internal/shape"
+)
+
+func (a *App) checkService(at findings.Scope, s *Service) {
+	a.checkPod(at, &s.Container, &s.Pod)
+	checkRollout(at.At("rollout"), s)
+	replicas := at.At("replicas")
+	switch r := s.Replicas; {
+	case s.Kind == KindDaemon && r != Replicas{}:
+		replicas.Error("a daemon runs one pod on each node", "remove replicas")
+	case r.Max == 0 && !r.External && (r.Min != nil || r.CPU != 0 || r.Memory != 0):
+		replicas.Error("an autoscaler needs max", "add it, or write external: true to leave the count to others")
+	case r.Max > 0 && r.Min != nil && (*r.Min > r.Max || *r.Min == 0):
+		replicas.At("min").Error(fmt.Sprintf("min cannot be %d", *r.Min), fmt.Sprintf("write a number from 1 to max, which is %d", r.Max))
+	}
+	if s.Kind == KindStateful {
+		checkShortName(at, "a stateful service")
+	}
+	if s.Allow != nil {
+		for key, callers := range map[string][]string{"services": s.Allow.Services, "jobs": s.Allow.Jobs} {
+			for i, caller := range callers {
+				a.checkWorkloadName(at.At("allow", key, strconv.Itoa(i)), caller)
+			}
+		}
+	}
+	for i, route := range s.Routes {
+		if via := a.Routing.Via; route.TLS != nil && !route.TLS.None && (via == "gateway" || via == "istio") {
+			at.At("routes", strconv.Itoa(i), "tls").Error("with via: "+via+", TLS ends at the Gateway", "name the certificate on the Gateway and remove tls here")
+		}
+	}
+}
+
+func checkRollout(at findings.Scope, s *Service) {
+	r, recreate := s.Rollout, s.Rollout.Strategy == "recreate"
+	if recreate && (s.Kind == KindStateful || s.Kind == KindDaemon) {
+		at.At("strategy").Error("only a deployment can be recreated", "remove strategy")
+	}
+	for key, set := range map[string]bool{"surge": r.Surge != nil, "unavailable": r.Unavailable != nil} {
+		if set && recreate {
+			at.At(key).Error(key+" is for a rolling update", "remove it, or write strategy: rolling")
+		} else if set && s.Kind == KindStateful {
+			at.At(key).Error("a stateful service replaces one pod at a time", "remove "+key)
+		}
+	}
+}
+
+func (a *App) checkJob(at findings.Scope, j *Job) {
+	a.checkPod(at, &j.Container, &j.Pod)
+	if a.Services[at.Key()] != nil {
+		at.Error(fmt.Sprintf("%q is both a service and a job", at.Key()), "rename one of them")
+	}
+	if j.From != "" && a.Services[j.From] == nil {
+		at.At("from").Error(fmt.Sprintf("there is no service %q", j.From), shape.Suggest(j.From, slices.Collect(maps.Keys(a.Services))))
+	}
+	if j.Health != nil && !j.Health.None {
+		at.At("health").Error("a job is judged by its exit code", "remove health")
+	}
+	if j.Schedule != "" {
+		checkShortName(at, "a scheduled job")
+	} else if j.Timezone != "" || j.Concurrency != "" || j.History != nil {
+		at.Error("timezone, concurrency and history are for a job with a schedule", `add schedule: "0 6 * * *", or remove them`)
+	}
+	if j.When == "" && j.Schedule == "" && (j.Always || j.Irreversible) {
+		at.Error("always and irreversible are for a job that a deploy runs", "add when: before or when: after")
+	}
+	for name, sidecar := range j.Sidecars {
+		if sidecar != nil && sidecar.Native != nil && !*sidecar.Native {
+			at.At("sidecars", name, "native").Error("a sidecar that is not native keeps the job from ending", "remove native: false")
+		}
+	}
+}
+
+func checkShortName(at findings.Scope, what string) {
+	if len(at.Key()) > names.MaxShort {
+		at.Error(fmt.Sprintf("the name of %s has at most %d characters, and this has %d", what, names.MaxShort, len(at.Key())), "shorten it")
+	}
+}
+
+func (a *App) checkPod(at findings.Scope, main *Container, pod *Pod) {
+	if main.Image == "" {
+		at.At("image").Error(at.Key()+" has no image", "add one such as image: ghcr.io/acme/api:1.4.2")
+	}
+	if len(pod.Use) > 0 {
+		at.At("use").Error("profiles are applied by package load", "set their keys on the workload")
+	}
+	images := pod.Images.Over(a.Images)
+	a.checkContainer(at, main, images)
+	for i := range pod.Init {
+		at, init := at.At("init", strconv.Itoa(i)), &pod.Init[i]
+		if init.Name == "" {
+			at.Error("the init container has no name", "add one such as name: setup")
+		}
+		if init.Health != nil && !init.Health.None {
+			at.At("health").Error("an init container is judged by its exit code", "remove health, or make it a sidecar")
+		}
+		a.checkHelper(at, &init.Container, images)
+	}
+	for name, sidecar := range pod.Sidecars {
+		if sidecar != nil {
+			a.checkHelper(at.At("sidecars", name), &sidecar.Container, images)
+		}
+	}
+	checkPlacement(at, pod)
+	if pod.Access != nil {
+		a.checkAccess(at.At("access"), pod.Access)
+	}
+}
+
+func (a *App) checkHelper(at findings.Scope, c *Container, images Images) {
+	a.checkContainer(at, c, images)
+	if c.Security.FSGroup != nil {
+		at.At("security", "fsGroup").Error("fsGroup holds for the whole pod", "move it to the workload's own security")
+	}
+	if len(c.Order.Volumes)+len(c.Order.Containers) > 0 {
+		at.At("order").Error("the order of volumes and containers holds for the whole pod", "move it to the workload's own order")
+	}
+}
+
+func (a *App) checkAccess(at findings.Scope, access *Access) {
+	for i, name := range access.Watch {
+		if config := a.Configs[name]; config != nil && !config.Live {
+			at.At("watch", strconv.Itoa(i)).Error("config "+name+" is immutable, so a watch would never see a change", "give it live: true")
+		}
+	}
+	for i, rule := range access.Rules {
+		checkRule(at.At("rules", strconv.Itoa(i)), rule, false)
+	}
+	for i, rule := range access.ClusterRules {
+		checkRule(at.At("clusterRules", strconv.Itoa(i)), rule, true)
+	}
+}

@@ -1,0 +1,66 @@
+package spec
+
+// Volume is what is mounted at a path. With only a `name`, it is a volume that another container of the pod defines.
+type Volume struct {
+	// An empty folder that lasts as long as the pod. Containers that mount it at one path share it.
+	Empty *EmptyVolume `json:"empty,omitempty" alt:"empty"`
+	// The pod's labels, in a file named `labels`.
+	PodInfo bool `json:"podinfo,omitempty" alt:"podinfo"`
+	// A claim that all the pods share. Pods on one ReadWriteOnce claim are kept on one node.
+	Claim string `json:"claim,omitempty" alt:"claim" form:"name"`
+	// A claim of this size for each pod of a stateful service.
+	Size Quantity `json:"size,omitempty" alt:"size"`
+	// The storage class of the claims that `size` makes.
+	Class string `json:"class,omitempty" alt:"size" form:"name"`
+	// The access mode of the claims that `size` makes, or of a claim that is not declared here.
+	// Default: `ReadWriteOnce`.
+	Access string `json:"access,omitempty" alt:"size,claim" enum:"ReadWriteOnce,ReadWriteOncePod,ReadWriteMany,ReadOnlyMany"`
+	// A config, with a file for each key.
+	Config string `json:"config,omitempty" alt:"config" form:"name"`
+	// A secret, with a file for each key.
+	Secret string `json:"secret,omitempty" alt:"secret" form:"name"`
+	// Several secrets in one folder.
+	Secrets []string `json:"secrets,omitempty" alt:"secrets" form:"name"`
+	// A path on the node, which Pod Security "baseline" forbids.
+	HostPath string `json:"hostPath,omitempty" alt:"hostPath" form:"path"`
+	// The volume's name in the pod, by which containers can share it.
+	// Default: made from its source.
+	Name string `json:"name,omitempty" form:"label"`
+	// One key of the config or secret, mounted as a file. Kubernetes never updates such a file.
+	Key string `json:"key,omitempty" alt:"config,secret" form:"dataKey"`
+	// The part of the volume to mount.
+	SubPath string `json:"subPath,omitempty" form:"subPath"`
+	// Whether the mount is read-only.
+	// Default: true for configs, secrets and `podinfo`.
+	ReadOnly *bool `json:"readOnly,omitempty"`
+	// The files' permissions in octal, such as 0440.
+	Mode *FileMode `json:"mode,omitempty" alt:"config,secret,secrets,podinfo" range:"0,511"`
+	// Lets the pod start without the config or secret.
+	Optional *bool `json:"optional,omitempty" alt:"config,secret,secrets"`
+	// `UID` or `UID:GID` to own the volume. An init container runs `chown` from the pod's image as root,
+	// which Pod Security "restricted" forbids, so prefer `security.fsGroup`.
+	Owner string `json:"owner,omitempty" alt:"empty,claim,size,hostPath" form:"owner"`
+}
+
+// EmptyVolume is a folder that lasts as long as its pod.
+type EmptyVolume struct {
+	// Keeps the files in memory.
+	Memory bool `json:"memory,omitempty"`
+	// The most that it may hold.
+	Limit Quantity `json:"limit,omitempty"`
+}
+
+// FileMode is Unix permission bits.
+type FileMode int32
+
+// Claim is a PersistentVolumeClaim.
+type Claim struct {
+	// How much storage to ask for. Required.
+	Size Quantity `json:"size,omitempty"`
+	// The storage class.
+	// Default: the cluster's.
+	Class string `json:"class,omitempty" form:"name"`
+	// The access mode.
+	// Default: `ReadWriteOnce`.
+	Access string `json:"access,omitempty" enum:"ReadWriteOnce,ReadWriteOncePod,ReadWriteMany,ReadOnlyMany"`
+}
