@@ -1,51 +1,190 @@
 package rollout
 
 import (
-	"context"
+	"slices"
+	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Judge returns the verdict on a snapshot. It makes no request and reads no clock.
-func Judge(s Snapshot, patience Patience) Status { panic("rollout: Judge is not written yet") }
-
-// Check judges live objects once, and returns their statuses in the same order. A healthy object
-// costs no request, and the unhealthy ones share a bounded number.
-func Check(ctx context.Context, client kubernetes.Interface, objects []Object, opts Options) ([]Status, error) {
-	panic("rollout: Check is not written yet")
+// It cannot know the values of Secrets, so mask the snapshot's logs first.
+func Judge(s Snapshot, patience Patience) Status {
+	s.Object = typed(s.Object)
+	v := inquiry{Snapshot: s, patience: patience.withDefaults()}.judge()
+	if v.State != Failed {
+		return v.status(unchanged)
+	}
+	return v.failure(v.suspect.diagnose(s.Object, s.Logs[v.suspect.logKey()], unchanged), unchanged)
 }
 
-// Target is an object to wait for.
-type Target struct {
-	// Object is the server's answer to the write, or a later read. No older generation, and no
-	// other object of its name, yields a verdict.
-	Object Object
-	// Resource is needed for kinds that are watched through [Options.Dynamic].
-	Resource schema.GroupVersionResource
-	// AwaitedSecrets names Secrets that something else is about to create, so that their absence is no failure.
-	AwaitedSecrets []string
-	// OnStatus, if set, is told each new status, the last one included.
-	OnStatus func(Status)
-	// OnLog, if set, is told each line that a Job's pods print. No call to it or to OnStatus
-	// overlaps another of the same Wait, or comes after Wait has returned.
-	OnLog func(line string)
+// inquiry is a snapshot, and what a watcher knows besides.
+type inquiry struct {
+	Snapshot
+	patience Patience
+	// advanced is when any rollout last advanced, which may make room for this one.
+	advanced time.Time
+	// excused holds the Secrets and ConfigMaps whose absence, if reported, is past or will pass.
+	excused map[reference]bool
 }
 
-// Watcher follows many objects over shared watches. It is safe for concurrent use.
-type Watcher struct{}
-
-// NewWatcher returns a watcher that has made no request yet. Close it after use.
-func NewWatcher(client kubernetes.Interface, opts Options) *Watcher { return &Watcher{} }
-
-// Expect names objects that may be waited for, applied or not, so that they can share watches.
-func (w *Watcher) Expect(objects ...Object) {}
-
-// Wait blocks until the target is ready or has failed. For a failure, and when the context's
-// deadline passes, the error is the status's *[Diagnosis].
-func (w *Watcher) Wait(ctx context.Context, target Target) (Status, error) {
-	panic("rollout: Wait is not written yet")
+// verdict is a status without its diagnosis, and what it takes to reach the next one.
+type verdict struct {
+	Status
+	// suspect is the cause of a failure, or else the trouble that is nearest to being one.
+	suspect *symptom
+	// next is when the same facts would yield another verdict, if ever.
+	next time.Time
+	// witness is the object whose events would tell most.
+	witness types.UID
+	// placed counts the new pods that have a node, and old the pods that are yet to go.
+	placed, old int
 }
 
-// Close ends the watches.
-func (w *Watcher) Close() {}
+func (q inquiry) judge() verdict {
+	var w view
+	switch o := q.Object.(type) {
+	case *appsv1.Deployment:
+		w = q.deployment(o)
+	case *appsv1.StatefulSet:
+		w = q.statefulSet(o)
+	case *appsv1.DaemonSet:
+		w = q.daemonSet(o)
+	case *batchv1.Job:
+		w = q.job(o)
+	case *corev1.Pod:
+		w = q.lonePod(o)
+	default:
+		w = foreign(o)
+	}
+	if q.Object.GetDeletionTimestamp() != nil {
+		w.State, w.symptoms = Progressing, []*symptom{deleted()}
+	}
+	if w.State == Ready {
+		return q.settle(w)
+	}
+	return q.weigh(w)
+}
+
+// settle holds back a success while a container that crashed again and again has only just come
+// up: without a readiness probe it counts as ready until its next crash.
+func (q inquiry) settle(w view) verdict {
+	v := verdict{Status: w.Status}
+	if w.finite {
+		return v
+	}
+	for _, pod := range w.pods {
+		for _, c := range pod.Status.ContainerStatuses {
+			if c.RestartCount < q.patience.Restarts || c.State.Running == nil {
+				continue
+			}
+			steady := c.State.Running.StartedAt.Add(q.patience.Crash)
+			if q.Now.Before(steady) && q.Now.Before(q.Since.Add(2*q.patience.Crash)) {
+				v.State, v.Message = Progressing, "waiting to see that the restarted pods stay up"
+				v.wakeAt(q.Now, steady, q.Since.Add(2*q.patience.Crash))
+			}
+		}
+	}
+	return v
+}
+
+// weigh gathers the symptoms of an unfinished rollout, and fails it if one of them is due.
+func (q inquiry) weigh(w view) verdict {
+	v := verdict{Status: w.Status, old: len(w.old)}
+	v.State = Progressing
+	symptoms := w.symptoms
+	if w.short {
+		symptoms = append(symptoms, q.refusalEvent(w)...)
+		v.witness = q.Object.GetUID()
+	}
+	var unready types.UID
+	for _, pod := range w.pods {
+		if pod.Spec.NodeName != "" {
+			v.placed++
+		}
+		if isReady(pod) || isOver(pod) {
+			continue
+		}
+		symptoms = append(symptoms, q.examine(pod, w.finite)...)
+		if unready == "" {
+			unready = pod.UID
+		}
+	}
+	if unready != "" {
+		v.witness = unready
+	}
+
+	findings := merge(symptoms, max(len(w.pods), 1))
+	for _, s := range findings {
+		s.due = q.due(s, w)
+	}
+	slices.SortStableFunc(findings, bySeverity)
+	for _, s := range findings {
+		v.wakeAt(q.Now, s.due, s.quiet)
+		if !q.Now.Before(s.quiet) && s.cause != ProgressDeadline {
+			v.Warnings = append(v.Warnings, s.warning())
+		}
+	}
+	if len(findings) == 0 {
+		return v
+	}
+
+	v.suspect = findings[0]
+	if v.suspect.pod != nil {
+		v.witness = v.suspect.pod.UID
+	}
+	if !v.suspect.harmless && !q.Now.Before(v.suspect.due) {
+		if v.suspect.cause == ProgressDeadline && len(findings) > 1 {
+			v.suspect = findings[1] // what held the pods up says more than that time ran out
+		}
+		v.State, v.Warnings = Failed, w.Warnings
+	}
+	return v
+}
+
+// due returns when a symptom becomes a failure, unless the rollout progresses before.
+func (q inquiry) due(s *symptom, w view) time.Time {
+	if s.patience == 0 {
+		return time.Time{}
+	}
+	from, patience := latest(s.began, q.Since), s.patience
+	if s.cause == Unschedulable || s.cause == QuotaExceeded {
+		from = latest(from, q.advanced)
+		if q.roomIsComing(w) {
+			patience = max(patience, q.patience.ScaleUp)
+		}
+	}
+	return from.Add(patience)
+}
+
+func (v *verdict) wakeAt(now time.Time, times ...time.Time) {
+	for _, t := range times {
+		if t.After(now) && (v.next.IsZero() || t.Before(v.next)) {
+			v.next = t
+		}
+	}
+}
+
+// status returns the verdict as callers see it.
+func (v verdict) status(redact func(string) string) Status {
+	s := v.Status
+	s.Message = tidy(redact(s.Message))
+	s.Warnings = tidyAll(s.Warnings, redact)
+	return s
+}
+
+func (v verdict) failure(d *Diagnosis, redact func(string) string) Status {
+	s := v.status(redact)
+	s.State, s.Message, s.Diagnosis = Failed, d.Summary, d
+	return s
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

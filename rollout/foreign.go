@@ -1,0 +1,61 @@
+package rollout
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+)
+
+// foreign judges a kind without a rule of its own by the conventions that kstatus knows.
+func foreign(o Object) view {
+	kind := kindOf(o)
+	u, ok := o.(*unstructured.Unstructured)
+	if !ok {
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o)
+		if err != nil {
+			return unreadable(err)
+		}
+		u = &unstructured.Unstructured{Object: fields}
+		u.SetGroupVersionKind(kind)
+	}
+
+	// These wait for pods, or for something that the pods do not need, so to wait for them could
+	// be to wait for ever. A claim that cannot bind shows in the pods that use it.
+	switch kind.GroupKind().String() {
+	case "Service", "PodDisruptionBudget.policy", "HorizontalPodAutoscaler.autoscaling":
+		return readyAs("")
+	case "CronJob.batch":
+		if suspended, _, _ := unstructured.NestedBool(u.Object, "spec", "suspend"); suspended {
+			return readyAs("suspended")
+		}
+		return readyAs("scheduled")
+	case "PersistentVolumeClaim":
+		switch phase, _, _ := unstructured.NestedString(u.Object, "status", "phase"); phase {
+		case "Bound":
+			return readyAs("bound")
+		case "Lost":
+			return view{symptoms: []*symptom{{cause: MountFailed, text: "the claim has lost its volume", cure: "restore the PersistentVolume that it was bound to"}}}
+		}
+		return readyAs("not bound yet")
+	}
+
+	result, err := kstatus.Compute(u)
+	switch {
+	case err != nil:
+		return unreadable(err)
+	case result.Status == kstatus.CurrentStatus:
+		return readyAs("")
+	case result.Status == kstatus.FailedStatus:
+		return view{symptoms: []*symptom{{
+			cause: ControllerFailure, text: "its controller reports a failure", evidence: []string{result.Message},
+			cure: "mend what the controller names",
+		}}}
+	}
+	return view{Status: Status{State: Progressing, Message: result.Message}}
+}
+
+func readyAs(message string) view { return view{Status: Status{State: Ready, Message: message}} }
+
+func unreadable(err error) view {
+	return view{Status: Status{State: Ready, Warnings: []string{"its status follows no known convention, and is not checked: " + err.Error()}}}
+}

@@ -1,0 +1,118 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+func (q inquiry) job(j *batchv1.Job) view {
+	s := j.Status
+	w := view{finite: true, Status: Status{
+		State:   Progressing,
+		Desired: ptr.Deref(j.Spec.Completions, 1), Updated: s.Active + s.Succeeded + s.Failed, Ready: s.Succeeded,
+	}}
+	w.sortPods(q.Pods, controlledBy(j), func(*corev1.Pod) bool { return true })
+
+	for _, c := range s.Conditions {
+		if c.Status != corev1.ConditionTrue {
+			continue
+		}
+		if c.Type == batchv1.JobComplete {
+			w.State, w.Message = Ready, "completed"
+			return w
+		}
+		if c.Type == batchv1.JobFailed || c.Type == batchv1.JobFailureTarget {
+			w.symptoms = []*symptom{jobFailure(j, c, w.pods)}
+			return w
+		}
+	}
+	switch {
+	case ptr.Deref(j.Spec.Suspend, false):
+		w.State, w.Message, w.Warnings = Ready, "suspended", []string{"the Job is suspended, and has not run to its end"}
+	case w.Desired > 1:
+		w.Message = fmt.Sprintf("%d of %d completions", s.Succeeded, w.Desired)
+	case s.Succeeded > 0 || ptr.Deref(s.Ready, 0) > 0:
+		w.Message = "running"
+	default:
+		w.Message = "starting"
+	}
+	w.short = w.State != Ready && s.Active == 0 && s.Succeeded < w.Desired
+	if s.Failed > 0 && s.Failed <= ptr.Deref(j.Spec.BackoffLimit, 6) {
+		w.Warnings = append(w.Warnings, plural(int(s.Failed), "attempt")+" failed; the Job tries again")
+	}
+	return w
+}
+
+func jobFailure(j *batchv1.Job, c batchv1.JobCondition, pods []*corev1.Pod) *symptom {
+	s := &symptom{cause: JobFailed, text: "the job failed", key: []string{"image"}, cure: "mend the job and run it again"}
+	var last *corev1.Pod
+	for _, pod := range pods {
+		if _, _, ok := failedContainer(pod); ok && (last == nil || !pod.CreationTimestamp.Before(&last.CreationTimestamp)) {
+			last = pod
+		}
+	}
+	if last != nil {
+		s.blameExit(last)
+	} else {
+		s.evidence = []string{cmp.Or(c.Message, c.Reason)}
+	}
+	if j.Status.Failed > 1 {
+		s.details = append(s.details, fmt.Sprintf("%d attempts", j.Status.Failed))
+	}
+	if c.Reason == batchv1.JobReasonDeadlineExceeded {
+		s.text = fmt.Sprintf("the job did not finish within %d s", ptr.Deref(j.Spec.ActiveDeadlineSeconds, 0))
+		s.key, s.cure = []string{"timeout"}, "if it needs longer, raise its timeout"
+	}
+	return s
+}
+
+func (q inquiry) lonePod(pod *corev1.Pod) view {
+	w := view{pods: []*corev1.Pod{pod}, Status: Status{State: Progressing, Message: "starting", Desired: 1, Updated: 1}}
+	switch {
+	case pod.Status.Phase == corev1.PodSucceeded:
+		w.State, w.Message, w.Ready = Ready, "completed", 1
+	case pod.Status.Phase == corev1.PodFailed:
+		s := &symptom{cause: JobFailed, text: "the pod failed", evidence: []string{pod.Status.Message}, key: []string{"image"},
+			cure: "mend the pod, and delete it so that it can be created again"}
+		s.blameExit(pod)
+		w.symptoms = []*symptom{s}
+	case isReady(pod):
+		w.State, w.Message, w.Ready = Ready, "running", 1
+	}
+	return w
+}
+
+// blameExit adds what the container that ended a pod has to say.
+func (s *symptom) blameExit(pod *corev1.Pod) {
+	name, exit, ok := failedContainer(pod)
+	if !ok {
+		return
+	}
+	c := containerOf(pod, name)
+	s.pod, s.container, s.logged = pod, name, true
+	s.details, s.output = []string{exitText(exit)}, []string{exit.Message}
+	if len(c.Args) > 0 {
+		s.key = []string{"args"}
+	} else if len(c.Command) > 0 {
+		s.key = []string{"command"}
+	}
+	if special := abnormalExit(c, exit); special != nil {
+		s.key, s.cure, s.details = special.key, special.cure, append(s.details, exit.Reason)
+	}
+}
+
+// failedContainer passes over native sidecars, which are killed when the others end.
+func failedContainer(pod *corev1.Pod) (string, *corev1.ContainerStateTerminated, bool) {
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		exit := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+		if exit != nil && exit.ExitCode != 0 && !isSidecar(containerOf(pod, c.Name)) {
+			return c.Name, exit, true
+		}
+	}
+	return "", nil, false
+}
