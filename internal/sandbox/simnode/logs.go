@@ -42,7 +42,7 @@ func (k *kubelet) logHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLog)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, "no container runs in the sandbox; its nodes serve only logs", http.StatusNotImplemented)
+		reject(w, "no container runs in the sandbox; its nodes serve only logs", http.StatusNotImplemented)
 	})
 	return mux
 }
@@ -54,12 +54,12 @@ func (k *kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
 	p := k.pods[cache.NewObjectName(r.PathValue("namespace"), r.PathValue("pod"))]
 	k.mu.Unlock()
 	if p == nil {
-		http.Error(w, fmt.Sprintf("pod %q does not exist", r.PathValue("pod")), http.StatusNotFound)
+		reject(w, fmt.Sprintf("pod %q does not exist", r.PathValue("pod")), http.StatusNotFound)
 		return
 	}
 	chosen, err := p.loggedRun(r.PathValue("container"), options.previous)
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
+		reject(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 
@@ -93,6 +93,12 @@ func (k *kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
 	if room > 0 {
 		reach(chosen.lasts)
 	}
+}
+
+// reject is http.Error without the newline, which would become part of the API server's message.
+func reject(w http.ResponseWriter, message string, code int) {
+	w.WriteHeader(code)
+	_, _ = w.Write([]byte(message))
 }
 
 // lines returns the lines that options select, with those still to come.
