@@ -182,13 +182,20 @@ func (s *Server) RestartAPIServer(ctx context.Context) error {
 	return s.startAPIServer(ctx)
 }
 
-// Wait returns nil when ctx ends, or the cause if a part of the sandbox dies first.
+// Wait returns nil when ctx ends. It returns the cause if a part of the sandbox
+// dies first, or its folder is deleted, after which nothing could find it to stop it.
 func (s *Server) Wait(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-s.alive.Done():
-		return context.Cause(s.alive)
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.alive.Done():
+			return context.Cause(s.alive)
+		case <-time.After(time.Second):
+			if _, err := os.Stat(s.dir.path(lockFile)); err != nil {
+				return err
+			}
+		}
 	}
 }
 

@@ -62,7 +62,8 @@ func (f *Finder) Find(ctx context.Context, name string) (string, error) {
 	}
 	candidates := []string{name}
 	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
-		candidates = []string{filepath.Join(assets, name), name}
+		// Join would turn "./etcd" into "etcd", which means a search of PATH.
+		candidates = []string{assets + string(filepath.Separator) + name, name}
 	}
 	for _, candidate := range candidates {
 		if path, err := exec.LookPath(candidate); err == nil {
