@@ -1,0 +1,56 @@
+export CGO_ENABLED := 0
+
+LINTER_VERSION := 2.12.2
+LINTER_HOME := $(CURDIR)/bin/.golangci-lint-$(LINTER_VERSION)
+
+# make test PACKAGES=./release TESTFLAGS='-run Rollback -v'
+PACKAGES ?= ./...
+
+.PHONY: build demo test lint linter generate dist bench
+
+build:
+	go build -o bin/ ./cmd/...
+
+# KUBECONFIG is set only if the sandbox answers, so the example can reach no other cluster.
+demo: build
+	@bin/berth-sandbox up
+	@exports=$$(bin/berth-sandbox env) && eval "$$exports" && bin/berth deploy -f examples/shop
+	@printf '%s\n' '' 'Look around:' \
+		'  eval "$$(bin/berth-sandbox env)"' \
+		'  bin/berth status -f examples/shop' \
+		'  kubectl get pods --all-namespaces' \
+		'Stop it:' \
+		'  bin/berth-sandbox down'
+
+# All packages share one sandbox. Tests mostly wait for it, so more of them run at once than there are cores.
+test:
+	@set -e; work=$$(mktemp -d); export BERTH_SANDBOX_DIR="$$work/sandbox"; \
+	trap 'set +e; [ ! -d "$$BERTH_SANDBOX_DIR" ] || "$$work/berth-sandbox" down; rm -rf "$$work"' EXIT; \
+	trap 'exit 130' HUP INT TERM; \
+	go build -o "$$work" ./cmd/berth-sandbox; \
+	"$$work/berth-sandbox" up; \
+	go test -vet=off -p 4 -parallel 12 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+lint: linter
+	go vet ./...
+	"$(LINTER_HOME)/bin/golangci-lint" run
+
+linter:
+	@if [ -x "$(LINTER_HOME)/bin/golangci-lint" ]; then :; \
+	elif command -v micromamba >/dev/null; then \
+		micromamba create --yes --log-level error --prefix "$(LINTER_HOME)" \
+			--override-channels --channel conda-forge golangci-lint==$(LINTER_VERSION) >/dev/null; \
+	else \
+		GOBIN="$(LINTER_HOME)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION); \
+	fi
+
+generate:
+	go generate ./...
+
+# make dist VERSION=v1.2.3; without one, the version comes from git.
+dist:
+	go run ./internal/dist -version "$(VERSION)" $(DISTFLAGS)
+
+# make bench BENCHFLAGS='-rows render,unchanged -runs 9'
+bench:
+	go run ./internal/bench $(BENCHFLAGS)
