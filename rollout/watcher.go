@@ -33,7 +33,7 @@ type Target struct {
 // Make one for each deploy: it keeps its watches, and the Secrets that it has read, until it is closed.
 type Watcher struct {
 	reader
-	life    context.Context //nolint:containedctx // the watches outlive any one Wait
+	life    context.Context // the watches outlive any one Wait
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
