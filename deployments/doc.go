@@ -2,7 +2,7 @@
 // of their own. It needs no description and keeps no history; for those, see package release.
 //
 // A [Client] changes a Deployment in three ways. All leave other writers' fields alone, are retried
-// on conflict, write nothing if nothing would change, and say whether anything did:
+// on conflict, skip a write that they can tell is idle, and say whether anything changed:
 //
 //   - Update merges what you want into what is there, and removes nothing that you leave out.
 //   - Patch also takes what you wanted before, and removes what you have dropped since.

@@ -90,7 +90,8 @@ func (w *writer) attempt(ctx context.Context) (*appsv1.Deployment, bool, error) 
 
 func (w *writer) outcome(live *appsv1.Deployment) (outcome *appsv1.Deployment, err error) {
 	if live == nil {
-		outcome = authored(w.change.create, w.change.create).DeepCopy()
+		outcome = authored(w.change.create).DeepCopy()
+		outcome.Namespace, outcome.Name = w.change.namespace, w.change.name
 	} else if outcome, err = w.change.against(live); err != nil {
 		return nil, err
 	}
@@ -118,5 +119,5 @@ func (w *writer) arrived(live *appsv1.Deployment) bool {
 
 func same(a, b *appsv1.Deployment) bool {
 	return a != nil && b != nil && a.Annotations[migratingAnnotation] == b.Annotations[migratingAnnotation] &&
-		equality.Semantic.DeepEqual(authored(a, a), authored(b, b))
+		equality.Semantic.DeepEqual(authored(a), authored(b))
 }

@@ -131,7 +131,7 @@ func (f *feed) apply(o Object, gone bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	topic := f.topic(o)
-	if !gone {
+	if !gone || isFinishedJob(o) {
 		f.store(o)
 	} else if delete(f.objects[topic], o.GetName()); len(f.objects[topic]) == 0 {
 		delete(f.objects, topic)

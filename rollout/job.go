@@ -48,6 +48,15 @@ func (q inquiry) job(j *batchv1.Job) view {
 	return w
 }
 
+// isFinishedJob reports whether o is a Job with an outcome. That stands even if the Job is deleted,
+// as one with a short TTL is at once.
+func isFinishedJob(o Object) bool {
+	j, ok := o.(*batchv1.Job)
+	return ok && slices.ContainsFunc(j.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed)
+	})
+}
+
 func jobFailure(j *batchv1.Job, c batchv1.JobCondition, pods []*corev1.Pod) *symptom {
 	s := &symptom{cause: JobFailed, text: "the job failed", key: []string{"image"}, cure: "mend the job and run it again"}
 	var last *corev1.Pod

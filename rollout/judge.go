@@ -60,7 +60,7 @@ func (q inquiry) judge() verdict {
 	default:
 		w = foreign(o)
 	}
-	if q.Object.GetDeletionTimestamp() != nil {
+	if q.Object.GetDeletionTimestamp() != nil && !isFinishedJob(q.Object) {
 		w.State, w.symptoms = Progressing, []*symptom{deleted()}
 	}
 	if w.State == Ready {

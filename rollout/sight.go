@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -124,7 +125,7 @@ func (s *sight) look(ctx context.Context, now time.Time) (facts, error) {
 	case !state.current:
 		found.partial = true
 		if state.err != nil {
-			found.warnings = append(found.warnings, "the watch was cut off; trying again")
+			found.warnings = append(found.warnings, cutOffWarning(state.err))
 		}
 	case len(objects) == 1 && objects[0].GetUID() == s.object.GetUID():
 		s.doubt = time.Time{}
@@ -154,6 +155,14 @@ func (s *sight) look(ctx context.Context, now time.Time) (facts, error) {
 	}
 	found.warnings = slices.Compact(found.warnings)
 	return found, nil
+}
+
+// cutOffWarning leaves out the error's text, which differs from one try to the next.
+func cutOffWarning(err error) string {
+	if reason := apierrors.ReasonForError(err); reason != "" {
+		return "the watch was cut off (" + string(reason) + "); trying again"
+	}
+	return "the watch was cut off; trying again"
 }
 
 func unreadableWarning(resource schema.GroupVersionResource) string {

@@ -17,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -31,6 +32,7 @@ func TestWatcher(t *testing.T) {
 		"streams a job's log":         testJobLog,
 		"explains a deadline":         testDeadline,
 		"notices a deletion":          testDeletion,
+		"keeps a deleted job's end":   testDeletedJob,
 		"does with few rights":        testFewRights,
 		"survives faults":             testFaults,
 		"ignores a cache that lags":   testLaggingCache,
@@ -136,6 +138,27 @@ func testDeletion(t *testing.T) {
 		s.deployment(t, "api", "1") // a healthy namesake is not the target
 	})})
 	checkDiagnosis(t, status, rollout.Deleted, "", "")
+}
+
+func testDeletedJob(t *testing.T) {
+	s := newSite(t)
+	jobs := s.Client.BatchV1().Jobs(s.namespace)
+	// The wait is held up until the job has completed and is gone, and then sees both at once.
+	status := verdict(t, newWatcher(t, s.Cluster, hasty), rollout.Target{
+		Object: s.job(t, "migrate", "1", usesSecret("late")), AwaitedSecrets: []string{"late"},
+		OnStatus: onWarning(func() {
+			_, err := jobs.Patch(t.Context(), "migrate", types.MergePatchType, []byte(`{"spec":{"ttlSecondsAfterFinished":0}}`), metav1.PatchOptions{})
+			must(t, err)
+			s.secret(t, "late", "hunter2")
+			sandboxtest.Eventually(t, "the job to expire", func() bool {
+				_, err := jobs.Get(t.Context(), "migrate", metav1.GetOptions{})
+				return apierrors.IsNotFound(err)
+			})
+		}),
+	})
+	if status.State != rollout.Ready {
+		t.Errorf("got %+v", status)
+	}
 }
 
 func testRelabelled(t *testing.T) {
