@@ -30,6 +30,8 @@ type Result struct {
 	Workloads []Workload
 	// Source finds the description's keys. It is nil for an app built in Go.
 	Source diag.Locator
+	// Warnings are about keys that are allowed and probably not meant.
+	Warnings diag.List
 }
 
 // Ref identifies an object whatever its API version.

@@ -54,12 +54,15 @@ func (s Scope) Warn(message, cure string) {
 // List returns all that was recorded, in any scope of this description.
 func (s Scope) List() diag.List { return s.report.list }
 
+// Add records a finding that has its own position.
+func (s Scope) Add(f diag.Finding) { s.report.list = append(s.report.list, f) }
+
 func (s Scope) add(f diag.Finding) {
 	f.Position = s.Position()
 	if f.Position.IsZero() && s.parent != nil {
 		f.Message = strings.Join(s.path(), ".") + ": " + f.Message
 	}
-	s.report.list = append(s.report.list, f)
+	s.Add(f)
 }
 
 func (s Scope) path() []string {

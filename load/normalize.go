@@ -1,0 +1,191 @@
+package load
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/berth/berth/internal/format"
+	"github.com/berth/berth/internal/shape"
+	"github.com/berth/berth/internal/tree"
+	"github.com/berth/berth/spec"
+)
+
+var (
+	patchType       = reflect.TypeFor[json.RawMessage]()
+	objectType      = reflect.TypeFor[unstructured.Unstructured]()
+	intOrStringType = reflect.TypeFor[intstr.IntOrString]()
+)
+
+// normalizer checks a layer's keys and structure against the spec types, replaces its variables
+// and spells out its short forms, so that layers can be merged.
+type normalizer struct {
+	*loader
+	// keysOnly is for a stage that is not loaded, whose variables may be unknown.
+	keysOnly bool
+}
+
+// kindOf returns the kind of node that is the long form of a type.
+func kindOf(t reflect.Type) tree.Kind {
+	switch {
+	case t == intOrStringType:
+		return tree.Scalar
+	case t == patchType, t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
+		return tree.Mapping
+	case t.Kind() == reflect.Slice:
+		return tree.List
+	}
+	return tree.Scalar
+}
+
+// value returns the long form of an entry's value, which is of type t and lies under field.
+func (z normalizer) value(e tree.Entry, field *shape.Field, t reflect.Type) *tree.Node {
+	t = shape.Deref(t)
+	if z.keysOnly && strings.Contains(e.Value.String(), "${{") {
+		return e.Value
+	}
+	n := z.expand(e.Value, false)
+	if n.Kind == tree.Null || n.Kind == tree.Invalid || t == objectType {
+		return n
+	}
+	shorthand, want := format.ShorthandOf(field, t), kindOf(t)
+	long := shorthand.Long(n)
+	if long.Is(tree.Null) {
+		return long
+	}
+	if !long.Is(want) {
+		return z.misshapen(e.Key, n, t, shorthand)
+	}
+	switch {
+	case want == tree.Scalar, t == patchType:
+		return long
+	case want == tree.List:
+		return z.list(e.Key, long, field, t.Elem())
+	case t.Kind() == reflect.Map:
+		return z.named(long, field, t.Elem())
+	}
+	return z.keyed(long, t)
+}
+
+func (z normalizer) misshapen(key string, n *tree.Node, t reflect.Type, shorthand format.Shorthand) *tree.Node {
+	want := kindOf(t)
+	cure := "write " + want.String()
+	switch {
+	case want == tree.Scalar:
+		cure += "; put text that has a colon, or starts with { or [, in quotes"
+	case t.Kind() == reflect.Map:
+		cure += " by name, as in " + key + ": {NAME: VALUE}"
+	case t.Kind() == reflect.Struct:
+		cure += " (berth explain lists its keys)"
+	}
+	if shorthand.Doc != "" {
+		cure = "write " + strings.ReplaceAll(shorthand.Doc, "`", "") + ", or " + want.String()
+	}
+	if n.Kind == tree.Scalar && shorthand.Scalar != nil {
+		return z.invalid(n.Place, fmt.Sprintf("%s cannot be %q", key, n.Text), cure)
+	}
+	return z.invalid(n.Place, fmt.Sprintf("%s cannot be %s", key, n.Kind), cure)
+}
+
+func (z normalizer) list(key string, n *tree.Node, field *shape.Field, t reflect.Type) *tree.Node {
+	items := make([]*tree.Node, len(n.Items))
+	for i, item := range n.Items {
+		switch {
+		case item.Kind != tree.Null:
+			items[i] = z.value(item.Under("an item of "+key), field, t)
+		case item.Text != "" && t.Kind() == reflect.String: // an item removes nothing, so ~ is text here
+			items[i] = tree.NewText(item.Place, item.Text)
+		default:
+			items[i] = z.invalid(item.Place, "an item of "+key+" is empty", `remove it, or write "" for empty text`)
+		}
+	}
+	return tree.NewList(n.Place, items...)
+}
+
+func isBlank(n *tree.Node) bool { return n.Kind == tree.Null && n.Text == "" }
+
+// named handles a mapping whose keys are the user's.
+func (z normalizer) named(n *tree.Node, field *shape.Field, t reflect.Type) *tree.Node {
+	entries := make([]tree.Entry, 0, len(n.Entries))
+	for _, e := range n.Entries {
+		switch {
+		case field.Name == "Stage.Vars" && (e.Value.Kind == tree.Scalar || e.Value.Kind == tree.Null):
+			continue
+		case field.Keys == "dataKey" && len(validation.IsConfigMapKey(e.Key)) > 0: // unquoted: it may run into its value
+			z.fail(e.Place, "not a valid key", "use letters, digits and - _ . and write KEY: VALUE")
+			continue
+		case !isBlank(e.Value):
+			e.Value = z.value(e, field, t)
+		case kindOf(shape.Deref(t)) == tree.Scalar || t == reflect.TypeFor[spec.EnvVar]():
+			e.Value = z.invalid(e.Place, "this key has no value", `write "" for empty text, or null to remove it`)
+		default:
+			e.Value = tree.NewMapping(e.Place)
+		}
+		entries = append(entries, e)
+	}
+	return tree.NewMapping(n.Place, entries...)
+}
+
+// keyed handles a mapping whose keys are those of a struct.
+func (z normalizer) keyed(n *tree.Node, t reflect.Type) *tree.Node {
+	keys := shape.Of(t)
+	entries := make([]tree.Entry, 0, len(n.Entries))
+	guessed := map[string]bool{}
+	for _, e := range n.Entries {
+		switch field := keys.Field(e.Key); {
+		case strings.HasPrefix(e.Key, "x-"), e.Key == "$schema" && t == descriptionType:
+		case field == nil:
+			meant := z.unknownKey(e, keys)
+			if meant != "" && n.Get(meant) == nil && !guessed[meant] {
+				guessed[meant] = true
+				entries = append(entries, (&tree.Node{Place: e.Place, Kind: tree.Invalid}).Under(meant))
+			}
+		case isBlank(e.Value) && kindOf(shape.Deref(field.Type)) != tree.Scalar: // its entries are commented out
+		default:
+			e.Value = z.value(e, field, field.Type)
+			entries = append(entries, e)
+		}
+	}
+	return tree.NewMapping(n.Place, entries...)
+}
+
+// elsewhere gives berth's key for what Kubernetes, Helm charts and Compose call otherwise.
+var elsewhere = map[string]string{
+	"environment": "env", "entrypoint": "command", "workingDir": "workdir", "containerPort": "port", "targetPort": "port",
+	"healthcheck": "health", "readinessProbe": "health", "livenessProbe": "health", "replicaCount": "replicas",
+	"nodeSelector": "nodes", "securityContext": "security", "volumeMounts": "volumes", "initContainers": "init",
+	"depends_on": "needs", "dependsOn": "needs", "ingress": "host", "serviceAccountName": "serviceAccount",
+	"configMap": "config", "configMaps": "configs", "storageClass": "class", "backoffLimit": "retries", "cron": "schedule",
+}
+
+// unknownKey reports a key and returns the one that was most likely meant, if any.
+func (l *loader) unknownKey(e tree.Entry, keys *shape.Struct) string {
+	// Enough to act on; comparing millions more with every known key would take long.
+	const mostSuggestions = 1000
+	meant, cure := elsewhere[e.Key], ""
+	if len(l.findings) > mostSuggestions {
+		l.exhausted = true
+		return ""
+	}
+	if keys.Field(meant) == nil {
+		meant = shape.Nearest(e.Key, keys.Keys())
+	}
+	key := e.Key
+	switch cut := strings.IndexAny(key, ":="); {
+	case strings.HasPrefix(key, "\u00a0"):
+		cure = "it is indented with no-break spaces, as from a web page; use ordinary ones"
+	case cut > 0:
+		key, cure = key[:cut+1]+"…", "write KEY: VALUE, with a space after the colon"
+	case meant != "":
+		cure = fmt.Sprintf("try %q", meant)
+	default:
+		cure = shape.Suggest(key, keys.Keys())
+	}
+	l.fail(e.Place, fmt.Sprintf("unknown key %q", key), cure)
+	return meant
+}

@@ -1,0 +1,178 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime/metrics"
+	"strings"
+	"time"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"github.com/berth/berth/internal/tree"
+)
+
+// The budget of a Starlark description. Steps alone would not do: one step can copy a huge list.
+const (
+	maxSteps        = 10_000_000
+	maxScriptMemory = 256 << 20
+	maxScriptTime   = 10 * time.Second
+)
+
+// errStageNeeded ends a script as soon as it has declared stages and none is chosen.
+var errStageNeeded = errors.New("a stage is needed")
+
+// script is one run of a berth.star and the files that it loads.
+type script struct {
+	*loader
+	main        *tree.File
+	files       map[string]*tree.File
+	modules     map[string]starlark.StringDict // nil while the module runs
+	predeclared starlark.StringDict
+	vars        *starlark.Dict
+
+	app      *tree.Node
+	sections map[string][]tree.Entry
+	declared map[[2]string]tree.Place
+	objects  []*tree.Node
+	weight   int
+}
+
+// runScript returns the tree that a script builds, or nil.
+func (l *loader) runScript(file *tree.File) *tree.Node {
+	l.scripted = true
+	s := &script{
+		loader: l, main: file, files: map[string]*tree.File{}, modules: map[string]starlark.StringDict{},
+		sections: map[string][]tree.Entry{}, declared: map[[2]string]tree.Place{}, vars: new(starlark.Dict),
+	}
+	s.predeclared = s.builtins()
+	thread := &starlark.Thread{Load: s.load, Print: func(*starlark.Thread, string) {}}
+	thread.SetMaxExecutionSteps(maxSteps)
+	thread.OnMaxSteps = func(t *starlark.Thread) {
+		t.Cancel(fmt.Sprintf("the script is past its budget of %d million steps", maxSteps/1_000_000))
+	}
+	stop := s.guard(thread)
+	_, err := s.run(thread, file)
+	stop()
+	if err != nil && !errors.Is(err, errStageNeeded) {
+		s.report(err)
+		return nil
+	}
+	return s.description()
+}
+
+func (s *script) run(thread *starlark.Thread, file *tree.File) (starlark.StringDict, error) {
+	s.files[file.Name] = file
+	if file.MayHoldSecrets() {
+		file.HideAll()
+	}
+	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true}
+	return starlark.ExecFileOptions(options, thread, file.Name, file.Text, s.predeclared)
+}
+
+// guard cancels the thread when the context ends or the script outgrows its budget, until it is stopped.
+func (s *script) guard(thread *starlark.Thread) (stop func()) {
+	heap := func() int64 {
+		sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+		metrics.Read(sample)
+		return int64(sample[0].Value.Uint64())
+	}
+	done, before, start := make(chan struct{}), heap(), time.Now()
+	go func() {
+		ticker := time.NewTicker(time.Millisecond)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+			}
+			switch {
+			case s.ctx.Err() != nil:
+				thread.Cancel(s.ctx.Err().Error())
+			case heap()-before > maxScriptMemory:
+				thread.Cancel(fmt.Sprintf("the script is past its budget of %d MiB", maxScriptMemory>>20))
+			case time.Since(start) > maxScriptTime:
+				thread.Cancel(fmt.Sprintf("the script is past its budget of %s", maxScriptTime))
+			}
+		}
+	}()
+	return func() { close(done) }
+}
+
+// load runs a module, which is named relative to the file that loads it and lies under the description's folder.
+func (s *script) load(thread *starlark.Thread, module string) (starlark.StringDict, error) {
+	path := beside(s.caller(thread), module)
+	relative, err := filepath.Rel(identity(filepath.Dir(s.main.Name)), identity(path))
+	if err != nil || !filepath.IsLocal(relative) {
+		return nil, errors.New("it is outside the description's folder")
+	}
+	if globals, seen := s.modules[relative]; seen && globals == nil || identity(path) == identity(s.main.Name) {
+		return nil, errors.New("a load cycle")
+	} else if seen {
+		return globals, nil
+	}
+	data, err := tree.ReadFile(path)
+	if err != nil {
+		return nil, errors.New(reason(err))
+	}
+	file, findings := tree.NewFile(path, data)
+	if file == nil {
+		return nil, findings
+	}
+	s.modules[relative] = nil
+	globals, err := s.run(thread, file)
+	s.modules[relative] = starlark.StringDict{}
+	maps.Copy(s.modules[relative], globals)
+	return globals, err
+}
+
+func (s *script) place(position syntax.Position) tree.Place {
+	if file := s.files[position.Filename()]; file != nil {
+		return file.At(int(position.Line), int(position.Col))
+	}
+	return s.main.At(1, 1)
+}
+
+// caller returns the innermost call site in a script.
+func (s *script) caller(thread *starlark.Thread) tree.Place { return s.innermost(thread.CallStack()) }
+
+func (s *script) innermost(stack starlark.CallStack) tree.Place {
+	for depth := range stack {
+		if position := stack.At(depth).Pos; s.files[position.Filename()] != nil {
+			return s.place(position)
+		}
+	}
+	return s.main.At(1, 1)
+}
+
+// report records the innermost cause of a script's failure.
+func (s *script) report(err error) {
+	var syntaxError syntax.Error
+	var unresolved resolve.ErrorList
+	var failure *starlark.EvalError
+	switch {
+	case errors.As(err, &syntaxError):
+		s.fail(s.place(syntaxError.Pos), syntaxError.Msg, "")
+	case errors.As(err, &unresolved):
+		for _, e := range unresolved {
+			s.fail(s.place(e.Pos), e.Msg, "")
+		}
+	case errors.As(err, &failure):
+		for inner := failure; errors.As(inner.Unwrap(), &inner); {
+			failure = inner
+		}
+		message, cancelled := strings.CutPrefix(failure.Msg, "Starlark computation cancelled: ")
+		cure := ""
+		if cancelled {
+			cure = "look for a loop that does not end"
+		}
+		s.fail(s.innermost(failure.CallStack), message, cure)
+	default:
+		s.fail(s.main.At(1, 1), err.Error(), "")
+	}
+}

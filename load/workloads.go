@@ -1,0 +1,188 @@
+package load
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/berth/berth/internal/shape"
+	"github.com/berth/berth/internal/tree"
+	"github.com/berth/berth/spec"
+)
+
+var (
+	serviceType = reflect.TypeFor[spec.Service]()
+	jobType     = reflect.TypeFor[spec.Job]()
+
+	// takenFromService is what a job gets with `from`.
+	takenFromService = []string{
+		"image", "images", "command", "workdir", "env", "envFrom", "volumes", "init", "resources", "security", "preset",
+		"nodes", "tolerations", "affinity", "priorityClass", "runtimeClass", "access", "serviceAccount",
+	}
+	workloadKinds = map[string]string{"": "Deployment", "deployment": "Deployment", "stateful": "StatefulSet", "daemon": "DaemonSet"}
+)
+
+// maxSharedNodes bounds what defaults and profiles add to all the workloads together.
+const maxSharedNodes = 5 * tree.MaxNodes
+
+// composer gives each workload its defaults and profiles.
+type composer struct {
+	*loader
+	defaults, profiles *tree.Node
+	weights            map[*tree.Node]int
+	shared             int
+}
+
+// composeWorkloads returns the description with every service and job whole.
+func (l *loader) composeWorkloads(root *tree.Node) *tree.Node {
+	if n := len(root.Get("services").Keys()) + len(root.Get("jobs").Keys()); n > spec.MaxWorkloads {
+		l.fail(root.Child("services").Place, fmt.Sprintf("%d workloads are past the limit of %d", n, spec.MaxWorkloads), "split the app")
+		l.exhausted = true
+		return root
+	}
+	c := &composer{loader: l, defaults: root.Get("defaults"), profiles: root.Get("profiles"), weights: map[*tree.Node]int{}}
+	root = c.each(root, "services", c.service)
+	return c.each(root, "jobs", func(_ string, own *tree.Node) *tree.Node { return c.job(own, root.Get("services")) })
+}
+
+func (c *composer) each(root *tree.Node, section string, compose func(name string, own *tree.Node) *tree.Node) *tree.Node {
+	entry := root.Child(section)
+	if !entry.Value.Is(tree.Mapping) {
+		return root
+	}
+	workloads := slices.Clone(entry.Value.Entries)
+	for i, e := range workloads {
+		if e.Value.Kind == tree.Mapping && !c.exhausted {
+			workloads[i].Value = compose(e.Key, e.Value)
+		}
+	}
+	entry.Value = tree.NewMapping(entry.Value.Place, workloads...)
+	return root.With(entry)
+}
+
+// share counts a tree that one more workload takes.
+func (c *composer) share(n *tree.Node) *tree.Node {
+	if !n.Is(tree.Mapping) {
+		return nil
+	}
+	if _, known := c.weights[n]; !known {
+		c.weights[n] = n.Weight()
+	}
+	if c.shared += c.weights[n]; c.shared > maxSharedNodes && !c.exhausted {
+		c.exhausted = true
+		c.fail(n.Place, fmt.Sprintf("defaults and profiles are past the limit of %d million nodes over all workloads", maxSharedNodes/1_000_000), "split the app")
+	}
+	return n
+}
+
+// withProfiles lays the profiles of a `use` list over base. A profile's own `use` goes beneath it.
+func (c *composer) withProfiles(base, use *tree.Node, trail []string) *tree.Node {
+	for _, name := range use.List() {
+		switch profile := c.profiles.Get(name.Text); {
+		case name.Kind != tree.Scalar, c.exhausted, c.profiles.Is(tree.Invalid):
+		case !profile.IsSet():
+			c.fail(name.Place, fmt.Sprintf("there is no profile %q", name.Text), shape.Suggest(name.Text, c.profiles.Keys()))
+		case slices.Contains(trail, name.Text) || len(trail) > tree.MaxDepth:
+			c.fail(name.Place, fmt.Sprintf("profile %q uses itself", name.Text), "remove it from use")
+			c.exhausted = true
+		default:
+			c.shared += 100 // a merge costs more than the nodes of a small profile
+			base = c.withProfiles(base, profile.Get("use"), append(trail, name.Text))
+			base = merge(base, c.share(profile).Without("use"), serviceType)
+		}
+	}
+	return base
+}
+
+func (c *composer) use(own *tree.Node) *tree.Node {
+	if use := own.Get("use"); use != nil {
+		return use
+	}
+	return c.defaults.Get("use")
+}
+
+func (c *composer) service(name string, own *tree.Node) *tree.Node {
+	inherited := c.withProfiles(c.share(c.defaults), c.use(own), nil)
+	if inherited != nil {
+		inherited = forService(name, inherited, merge(inherited, own, serviceType))
+	}
+	return merge(inherited, own, serviceType).Without("use")
+}
+
+// forService drops the inherited keys that do not apply to a service, which is whole with them all.
+func forService(name string, inherited, whole *tree.Node) *tree.Node {
+	kind := workloadKinds[whole.Get("kind").String()]
+	if kind == "DaemonSet" {
+		inherited = inherited.Without("replicas", "budget", "spread")
+	}
+	if kind != "Deployment" {
+		inherited = withoutUnder(inherited, "rollout", "strategy")
+	}
+	if kind == "StatefulSet" || whole.Get("rollout", "strategy").String() == "recreate" && kind == "Deployment" {
+		inherited = withoutUnder(inherited, "rollout", "surge", "unavailable")
+	}
+	if !hasPort(whole) && !slices.ContainsFunc(whole.Get("sidecars").All(), func(e tree.Entry) bool { return hasPort(e.Value) }) {
+		inherited = inherited.Without("expose", "host", "routes", "traffic")
+	}
+	if !hasPort(whole) && !whole.Get("health", "exec").IsSet() {
+		inherited = inherited.Without("health")
+	}
+	if needs := inherited.Child("needs"); needs.Value.Is(tree.List) {
+		others := slices.DeleteFunc(slices.Clone(needs.Value.Items), func(n *tree.Node) bool { return n.Text == name })
+		needs.Value = tree.NewList(needs.Value.Place, others...)
+		inherited = inherited.With(needs)
+	}
+	return withoutOtherPatches(inherited, kind)
+}
+
+func hasPort(container *tree.Node) bool {
+	return container.Get("port").IsSet() || len(container.Get("ports").Keys()) > 0
+}
+
+func withoutUnder(n *tree.Node, key string, keys ...string) *tree.Node {
+	e := n.Child(key)
+	if !e.Value.Is(tree.Mapping) {
+		return n
+	}
+	e.Value = e.Value.Without(keys...)
+	return n.With(e)
+}
+
+func withoutOtherPatches(n *tree.Node, kind string) *tree.Node {
+	others := slices.DeleteFunc([]string{"Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"}, func(k string) bool { return k == kind })
+	return withoutUnder(n, "patch", others...)
+}
+
+func (c *composer) job(own, services *tree.Node) *tree.Node {
+	inherited := c.share(c.defaults)
+	service := services.Get(own.Get("from").String())
+	if service.Is(tree.Mapping) {
+		taken := c.share(service).Filter(func(key string) bool { return slices.Contains(takenFromService, key) })
+		var perPod []string
+		for _, e := range taken.Get("volumes").All() {
+			if e.Value.Get("size").IsSet() {
+				perPod = append(perPod, e.Key)
+			}
+		}
+		inherited = merge(inherited.Without(takenFromService...), withoutUnder(taken, "volumes", perPod...), serviceType)
+	} else if from := own.Get("from"); from.IsSet() && own.Get("image") == nil { // Validate names the mistake
+		c.fail(from.Place, fmt.Sprintf("there is no service %q", from.Text), shape.Suggest(from.Text, services.Keys()))
+		own = own.With((&tree.Node{Place: from.Place, Kind: tree.Invalid}).Under("image"))
+	}
+	use := own.Get("use")
+	if service == nil { // otherwise the profiles of the defaults came with the service
+		use = c.use(own)
+	}
+	inherited = c.withProfiles(inherited, use, nil).Filter(func(key string) bool {
+		return shape.Of(jobType).Field(key) != nil && !slices.Contains([]string{"port", "ports", "health", "needs"}, key)
+	})
+	kind := "Job"
+	if own.Get("schedule").IsSet() {
+		kind = "CronJob"
+	}
+	job := merge(withoutOtherPatches(inherited, kind), own, jobType).Without("use")
+	if service != nil && job.Get("access") == service.Get("access") && job.Get("serviceAccount") == service.Get("serviceAccount") {
+		return job.Without("access", "serviceAccount") // it runs as the service's account
+	}
+	return job
+}

@@ -1,0 +1,87 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/findings"
+	"github.com/berth/berth/spec"
+)
+
+type role int
+
+const (
+	roleMain role = iota
+	roleInit
+	roleNativeSidecar
+	roleSidecar
+)
+
+// container is one of a pod's containers while it is rendered.
+type container struct {
+	*spec.Container
+	name, image string
+	role        role
+	path        []string // of its keys, from the workload's
+	at          findings.Scope
+	ports       []port
+	mounts      []corev1.VolumeMount
+}
+
+// gatherContainers lists the main container, the sidecars and the init containers. Native sidecars
+// come before init containers so that those can use them, as they would a database proxy.
+func (w *workload) gatherContainers() {
+	taken := map[string]bool{}
+	add := func(name string, keys *spec.Container, role role, path ...string) {
+		written := cmp.Or(keys.Image, w.main.Image)
+		c := &container{Container: keys, name: name, image: w.images.Resolve(written), role: role, path: path, at: w.at.At(path...)}
+		if taken[name] && name != "" {
+			c.at.At("name").Error(fmt.Sprintf("two containers are named %q", name), "rename this one")
+		}
+		if c.image != written && w.pod.Images.Tag == "" {
+			w.tagUsed = true
+		}
+		taken[name], w.containers = true, append(w.containers, c)
+	}
+	add(w.mainName(), w.main, roleMain)
+	for _, name := range sortedKeys(w.pod.Sidecars) {
+		if sidecar := w.pod.Sidecars[name]; sidecar != nil && valueOr(sidecar.Native, true) {
+			add(name, &sidecar.Container, roleNativeSidecar, "sidecars", name)
+		} else if sidecar != nil {
+			add(name, &sidecar.Container, roleSidecar, "sidecars", name)
+		}
+	}
+	for i := range w.pod.Init {
+		add(w.pod.Init[i].Name, &w.pod.Init[i].Container, roleInit, "init", strconv.Itoa(i))
+	}
+	w.gatherPorts()
+}
+
+func (w *workload) render(c *container) corev1.Container {
+	rendered := corev1.Container{
+		Name:            c.name,
+		Image:           c.image,
+		ImagePullPolicy: corev1.PullPolicy(w.images.PullPolicy),
+		Command:         c.Command,
+		Args:            c.Args,
+		WorkingDir:      c.Workdir,
+		Ports:           containerPorts(c.ports),
+		Env:             w.env(c),
+		EnvFrom:         w.envFrom(c),
+		Resources:       w.resources(c),
+		SecurityContext: w.containerSecurity(c),
+		VolumeMounts:    c.mounts,
+	}
+	w.addProbes(c, &rendered)
+	if c.role == roleNativeSidecar {
+		rendered.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	}
+	// Native sidecars are stopped only after the others, so they need no delay of their own.
+	if delay := w.shutdownDelay(); delay > 0 && (c.role == roleMain || c.role == roleSidecar && w.production) {
+		rendered.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: int64(seconds(delay))}}}
+	}
+	return rendered
+}

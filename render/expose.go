@@ -1,0 +1,118 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/berth/berth/internal/names"
+	"github.com/berth/berth/spec"
+)
+
+// exposure is what a service's Service offers.
+type exposure struct {
+	name     string // empty if there is no Service
+	headless string // the Service that names the pods of a StatefulSet
+	ports    []exposedPort
+}
+
+type exposedPort struct {
+	port
+	onService int32
+	target    intstr.IntOrString
+}
+
+var serviceTypes = map[string]corev1.ServiceType{"node": corev1.ServiceTypeNodePort, "loadbalancer": corev1.ServiceTypeLoadBalancer}
+
+func (w *workload) renderExpose() exposure {
+	s, at := w.service, w.at.At("expose")
+	expose := valueOr(s.Expose, spec.Expose{})
+	exposed := exposure{name: cmp.Or(expose.Name, w.name)}
+	if expose.Type == "" && w.is(spec.KindStateful) {
+		expose.Type = "headless"
+	}
+	exposed.ports = w.exposedPorts(expose.Type)
+	wanted := w.production || s.Expose != nil || s.Host != "" || len(s.Routes) > 0 || s.Traffic != nil
+	switch {
+	case expose.Type == "none":
+		exposed.name, exposed.ports = "", nil
+		return exposed
+	case len(exposed.ports) == 0 && expose.Type != "headless", !wanted && !w.is(spec.KindStateful):
+		if s.Expose != nil {
+			at.Error("a Service needs a port", "add one, as in port: 8080")
+		}
+		exposed.name, exposed.ports = "", nil
+		return exposed
+	}
+	if first := exposed.name + "a"; first[0] >= '0' && first[0] <= '9' && expose.Name == "" {
+		w.at.Error("the name of a Service cannot start with a digit", "rename the service, or set expose: {name: NAME}")
+	}
+
+	service := w.newService(exposed.name, exposed.ports, expose.Type)
+	service.Labels, service.Annotations = merged(service.Labels, expose.Labels), expose.Annotations
+	w.add("Service", service)
+	if exposed.headless = exposed.name; w.is(spec.KindStateful) && expose.Type != "headless" {
+		exposed.headless = names.WithSuffix(exposed.name, "headless", names.MaxLabel)
+		own := slices.DeleteFunc(slices.Clone(exposed.ports), func(p exposedPort) bool { return p.name == portEighty })
+		w.add("Service", w.newService(exposed.headless, own, "headless"))
+	}
+	return exposed
+}
+
+const portEighty = "http-80"
+
+func (w *workload) exposedPorts(kind string) []exposedPort {
+	var ports []exposedPort
+	taken := map[string]bool{}
+	for _, c := range w.containers {
+		for _, p := range c.ports {
+			onService := valueOr(p.ServicePort, intstr.FromInt32(p.number()))
+			if c.role == roleInit || onService.Type == intstr.String {
+				continue
+			}
+			exposed := exposedPort{port: p, onService: onService.IntVal, target: intstr.FromString(p.name)}
+			if c.role == roleNativeSidecar { // older control planes do not look up the names of their ports
+				exposed.target = intstr.FromInt32(p.number())
+			}
+			key, nodeKey := fmt.Sprintf("%d/%s", exposed.onService, p.protocol()), fmt.Sprintf("node %d/%s", p.NodePort, p.protocol())
+			switch {
+			case taken[key] && !p.isWrong():
+				p.at.At("servicePort").Error("two ports are "+key+" on the Service", "give one another servicePort")
+			case p.NodePort != 0 && serviceTypes[kind] == "":
+				p.at.At("nodePort").Error("nodePort needs a Service that the nodes serve", "add expose: node")
+			case p.NodePort != 0 && taken[nodeKey]:
+				p.at.At("nodePort").Error("two ports have this nodePort", "give one another")
+			}
+			taken[key], taken[nodeKey], taken[p.name], ports = true, true, true, append(ports, exposed)
+		}
+	}
+	// A headless Service maps no ports, so it could not answer on 80.
+	http := slices.IndexFunc(ports, func(p exposedPort) bool { return p.name == "http" && p.isTCP() && p.ServicePort == nil })
+	if w.production && http >= 0 && kind != "headless" && !taken["80/TCP"] && !taken[portEighty] {
+		eighty := ports[http]
+		eighty.name, eighty.onService, eighty.NodePort = portEighty, 80, 0
+		ports = append(ports, eighty)
+	}
+	return ports
+}
+
+func (w *workload) newService(name string, ports []exposedPort, kind string) *corev1.Service {
+	service := &corev1.Service{ObjectMeta: w.meta(name), Spec: corev1.ServiceSpec{Selector: w.selector, Type: serviceTypes[kind]}}
+	if kind == "headless" {
+		service.Spec.ClusterIP = corev1.ClusterIPNone
+	}
+	for _, p := range ports {
+		rendered := corev1.ServicePort{Name: p.name, Port: p.onService, TargetPort: p.target, Protocol: corev1.Protocol(p.Protocol)}
+		if p.AppProtocol != "" {
+			rendered.AppProtocol = &p.AppProtocol
+		}
+		if kind != "headless" {
+			rendered.NodePort = p.NodePort
+		}
+		service.Spec.Ports = append(service.Spec.Ports, rendered)
+	}
+	return service
+}

@@ -1,0 +1,106 @@
+package render
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/berth/berth/internal/findings"
+	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/shape"
+)
+
+// patchUse says whether any workload that takes a patch has an object for it.
+type patchUse struct {
+	at      findings.Scope
+	applied bool
+}
+
+var workloadKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"}
+
+// checkPatches finds patches for kinds that the workload cannot have.
+func (w *workload) checkPatches(ownKind string) {
+	for kind := range w.pod.Patch {
+		at := w.at.At("patch", kind)
+		if _, known := kinds.Generated[kind]; !known {
+			at.Error(fmt.Sprintf("berth generates no %q", kind), shape.Suggest(kind, sortedKeys(kinds.Generated)))
+		} else if kind != ownKind && slices.Contains(workloadKinds, kind) {
+			at.Error(fmt.Sprintf("%s is a %s, not a %s", w.name, ownKind, kind), "write "+ownKind)
+		} else if w.patches[at.Position()] == nil {
+			w.patches[at.Position()] = &patchUse{at: at}
+		}
+	}
+}
+
+// patched converts one of the workload's objects and applies its patch.
+func (w *workload) patched(kind string, typed metav1.Object) *unstructured.Unstructured {
+	gvk := kinds.Generated[kind]
+	object := newObject(gvk, typed)
+	if patch, found := w.pod.Patch[kind]; found {
+		at := w.at.At("patch", kind)
+		w.patches[at.Position()].applied = true
+		content, err := applyPatch(object.Object, patch, typed)
+		if err != nil {
+			at.Error("the patch does not apply: "+err.Error(), "give each item of a list its merge key, such as a container's name")
+		} else if changed := (&unstructured.Unstructured{Object: content}); changed.GroupVersionKind() != gvk || changed.GetName() == "" {
+			at.Error("a patch cannot change the kind or remove the name", "write such an object under objects")
+		} else {
+			object = changed
+			w.checkPatchedPods(at, object)
+		}
+	}
+	w.mark(object, kinds.IsClusterWide(gvk.GroupKind()))
+	return object
+}
+
+// applyPatch merges strategically where Kubernetes' type says how, and else as a JSON merge patch.
+func applyPatch(content map[string]any, patch []byte, typed metav1.Object) (result map[string]any, err error) {
+	defer func() { // the strategic merge panics on some malformed directives
+		if failure := recover(); failure != nil {
+			err = fmt.Errorf("%v", failure)
+		}
+	}()
+	data, err := json.Marshal(content)
+	if err != nil {
+		return nil, err
+	}
+	if reflect.TypeOf(typed).Elem().PkgPath() == reflect.TypeFor[Object]().PkgPath() {
+		data, err = jsonpatch.MergePatch(data, patch)
+	} else {
+		data, err = strategicpatch.StrategicMergePatch(data, patch, typed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result, json.Unmarshal(data, &result)
+}
+
+// checkPatchedPods finds the two slips that a patch of a workload invites.
+func (w *workload) checkPatchedPods(at findings.Scope, object *unstructured.Unstructured) {
+	path := []string{"spec", "template"}
+	if object.GetKind() == "CronJob" {
+		path = []string{"spec", "jobTemplate", "spec", "template"}
+	}
+	template, _, _ := unstructured.NestedMap(object.Object, path...)
+	for _, key := range []string{"containers", "initContainers"} {
+		containers, _, _ := unstructured.NestedSlice(template, "spec", key)
+		for _, item := range containers {
+			if container, _ := item.(map[string]any); container["image"] == nil && w.main.Image != "" {
+				at.Error(fmt.Sprintf("the patch leaves the container %q without an image", container["name"]), "the main container is named "+w.mainName())
+			}
+		}
+	}
+	selector, _, _ := unstructured.NestedStringMap(object.Object, "spec", "selector", "matchLabels")
+	labels, _, _ := unstructured.NestedStringMap(template, "metadata", "labels")
+	for key, value := range selector {
+		if labels[key] != value {
+			at.Error("the patch leaves the pods outside their selector, by the label "+key, "use the key selector")
+		}
+	}
+}

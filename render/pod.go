@@ -1,0 +1,74 @@
+package render
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// podTemplate builds the pods of any kind of workload.
+func (w *workload) podTemplate(account account) corev1.PodTemplateSpec {
+	pod := corev1.PodSpec{
+		ServiceAccountName:            account.name,
+		AutomountServiceAccountToken:  account.token,
+		SecurityContext:               w.podSecurity(),
+		TerminationGracePeriodSeconds: w.gracePeriod(),
+		NodeSelector:                  w.pod.Nodes,
+		Tolerations:                   w.pod.Tolerations,
+		PriorityClassName:             w.pod.PriorityClass,
+	}
+	if w.pod.RuntimeClass != "" {
+		pod.RuntimeClassName = &w.pod.RuntimeClass
+	}
+	for _, name := range w.images.PullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: w.secretName(name)})
+	}
+	w.gatherVolumes()
+	pod.InitContainers = w.ownerContainers()
+	for _, c := range w.containers {
+		if c.role == roleInit || c.role == roleNativeSidecar {
+			pod.InitContainers = append(pod.InitContainers, w.render(c))
+		} else {
+			pod.Containers = append(pod.Containers, w.render(c))
+		}
+	}
+	nameOf := func(c corev1.Container) string { return c.Name }
+	inOrder(pod.InitContainers, w.main.Order.Containers, nameOf)
+	inOrder(pod.Containers, w.main.Order.Containers, nameOf)
+	pod.Volumes = w.podVolumes()
+	pod.Affinity = w.affinity()
+
+	annotations := merged(w.pod.Annotations, w.pod.PodAnnotations)
+	if w.service == nil && w.app.Mesh != "" {
+		annotations = merged(map[string]string{"sidecar.istio.io/nativeSidecar": "true"}, annotations)
+	}
+	if w.production && len(w.containers) > 1 {
+		annotations = merged(map[string]string{"kubectl.kubernetes.io/default-container": w.mainName()}, annotations)
+	}
+	labels := merged(w.labels(), w.claimLabels(), w.pod.PodLabels, w.selector)
+	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: annotations}, Spec: pod}
+}
+
+// shutdownDelay is how long a pod goes on serving once it is to stop.
+func (w *workload) shutdownDelay() time.Duration {
+	serves := w.service != nil && slices.ContainsFunc(w.containers, func(c *container) bool { return len(c.ports) > 0 })
+	if w.production && serves {
+		return valueOr(w.pod.Shutdown.Delay, 5*time.Second)
+	}
+	return valueOr(w.pod.Shutdown.Delay, 0)
+}
+
+func (w *workload) gracePeriod() *int64 {
+	s := w.pod.Shutdown
+	var drain, timeout, buffer time.Duration
+	if w.production {
+		drain, timeout, buffer = 5*time.Second, 30*time.Second, 10*time.Second
+	} else if s.Delay == nil && s.Drain == nil && s.Timeout == nil && s.Buffer == nil {
+		return nil
+	}
+	return new(int64(seconds(w.shutdownDelay() + valueOr(s.Drain, drain) + valueOr(s.Timeout, timeout) + valueOr(s.Buffer, buffer))))
+}
+
+func seconds(d time.Duration) int32 { return int32(d / time.Second) }

@@ -1,0 +1,132 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/berth/berth/spec"
+)
+
+func (r *renderer) renderService(name string, s *spec.Service) {
+	w := r.newWorkload(r.at.At("services", name), &s.Container, &s.Pod, s)
+	kind := cmp.Or(map[spec.Kind]string{spec.KindStateful: "StatefulSet", spec.KindDaemon: "DaemonSet"}[s.Kind], "Deployment")
+	w.checkPatches(kind)
+	template := w.podTemplate(w.renderAccess())
+	exposed := w.renderExpose()
+	scale := w.scale()
+
+	var own Object
+	switch s.Kind {
+	case spec.KindStateful:
+		own = w.add(kind, &appsv1.StatefulSet{ObjectMeta: w.ownMeta(), Spec: appsv1.StatefulSetSpec{
+			Replicas: scale.count, Selector: selecting(w.selector), Template: template,
+			ServiceName: exposed.headless, VolumeClaimTemplates: w.claimTemplates(),
+			MinReadySeconds: w.minReady(), RevisionHistoryLimit: w.history(),
+		}})
+	case spec.KindDaemon:
+		own = w.add(kind, &appsv1.DaemonSet{ObjectMeta: w.ownMeta(), Spec: appsv1.DaemonSetSpec{
+			Selector: selecting(w.selector), Template: template, UpdateStrategy: w.daemonStrategy(),
+			MinReadySeconds: w.minReady(), RevisionHistoryLimit: w.history(),
+		}})
+	default:
+		own = w.add(kind, w.deployment(scale.count, template))
+	}
+	w.renderAutoscaler(own.Ref(), scale)
+	w.renderBudget(scale)
+	w.renderRoutes(exposed)
+	w.renderAllow()
+
+	entry := Workload{Ref: own.Ref(), Timeout: valueOr(s.Rollout.Timeout, 0), Scaled: scale.left}
+	if scale.left {
+		entry.MinReplicas = scale.least
+	}
+	w.record(entry)
+}
+
+func (w *workload) minReady() int32 { return seconds(valueOr(w.service.Rollout.MinReady, 0)) }
+
+func (w *workload) history() *int32 {
+	if w.production {
+		return cmp.Or(w.service.Rollout.History, new(int32(15)))
+	}
+	return w.service.Rollout.History
+}
+
+func (w *workload) deployment(replicas *int32, template corev1.PodTemplateSpec) *appsv1.Deployment {
+	const kubernetesDeadline = 10 * time.Minute
+	rollout := w.service.Rollout
+	d := &appsv1.Deployment{ObjectMeta: w.ownMeta(), Spec: appsv1.DeploymentSpec{
+		Replicas: replicas, Selector: selecting(w.selector), Template: template, Strategy: w.deploymentStrategy(),
+		MinReadySeconds: w.minReady(), RevisionHistoryLimit: w.history(),
+	}}
+	if rollout.Timeout != nil {
+		d.Spec.ProgressDeadlineSeconds = new(seconds(*rollout.Timeout))
+	}
+	if deadline := valueOr(rollout.Timeout, kubernetesDeadline); deadline > 0 && valueOr(rollout.MinReady, 0) >= deadline {
+		w.at.At("rollout", "minReady").Error(fmt.Sprintf("no pod can be ready for %s within the timeout of %s", rollout.MinReady, deadline), "set a longer rollout.timeout")
+	}
+	return d
+}
+
+func (w *workload) deploymentStrategy() appsv1.DeploymentStrategy {
+	rollout := w.service.Rollout
+	unwritten := rollout.Strategy == "" && rollout.Surge == nil && rollout.Unavailable == nil
+	if rollout.Strategy == "recreate" || unwritten && w.isTied() {
+		return appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
+	}
+	if unwritten && !w.production {
+		return appsv1.DeploymentStrategy{}
+	}
+	surge, unavailable := rollout.Surge, rollout.Unavailable
+	if w.production {
+		surge = cmp.Or(surge, new(intstr.FromString("100%")))
+		if unavailable == nil && isNone(surge) { // pods can only be replaced if one may go first
+			unavailable = new(intstr.FromInt32(1))
+		}
+		unavailable = cmp.Or(unavailable, new(intstr.FromInt32(0)))
+	}
+	if isNone(surge) && isNone(unavailable) {
+		w.at.At("rollout", "surge").Error("with no surge and none unavailable, no pod can be replaced", "raise one of them")
+	}
+	strategy := appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType}
+	if surge != nil || unavailable != nil {
+		strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: surge, MaxUnavailable: unavailable}
+	}
+	return strategy
+}
+
+// daemonStrategy keeps Kubernetes' one node at a time, since a surge would clash on the node's ports and files.
+func (w *workload) daemonStrategy() appsv1.DaemonSetUpdateStrategy {
+	surge, unavailable := w.service.Rollout.Surge, w.service.Rollout.Unavailable
+	if surge == nil && unavailable == nil {
+		return appsv1.DaemonSetUpdateStrategy{}
+	}
+	surges := surge != nil && !isNone(surge)
+	if surges {
+		unavailable = cmp.Or(unavailable, new(intstr.FromInt32(0)))
+	}
+	if surges != isNone(unavailable) {
+		w.at.At("rollout").Error("a daemon rolls either by surge or by unavailable", "make exactly one of them more than 0")
+	}
+	return appsv1.DaemonSetUpdateStrategy{
+		Type:          appsv1.RollingUpdateDaemonSetStrategyType,
+		RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxSurge: surge, MaxUnavailable: unavailable},
+	}
+}
+
+// isNone reports whether an amount is written and is 0 or 0%.
+func isNone(amount *intstr.IntOrString) bool { return amount != nil && share(amount, 100) == 0 }
+
+// share returns an amount of total in pods, rounded up as Kubernetes does, or -1 if it is not valid.
+func share(amount *intstr.IntOrString, total int32) int32 {
+	pods, err := intstr.GetScaledValueFromIntOrPercent(amount, int(total), true)
+	if err != nil {
+		return -1
+	}
+	return int32(pods)
+}
