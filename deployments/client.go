@@ -117,5 +117,5 @@ func (k key) wrap(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("Deployment/%s in %s: %w", k.name, k.namespace, err)
+	return fmt.Errorf("deployment %s/%s: %w", k.namespace, k.name, err)
 }
