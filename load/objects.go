@@ -101,7 +101,7 @@ func manifestFiles(folder string) ([]string, error) {
 // isOtherTools reports whether a file that lies among manifests is known to be none.
 func isOtherTools(path string) bool {
 	name := filepath.Base(path)
-	return slices.Contains(descriptionNames, name) || strings.HasPrefix(name, "kustomization.")
+	return slices.Contains(descriptionNames, name) || name == "berth.schema.json" || strings.HasPrefix(name, "kustomization.")
 }
 
 func (l *loader) manifest(at tree.Place, path string) []*tree.Node {

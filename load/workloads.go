@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/berth/berth/internal/format"
 	"github.com/berth/berth/internal/shape"
 	"github.com/berth/berth/internal/tree"
 	"github.com/berth/berth/spec"
@@ -14,11 +15,6 @@ var (
 	serviceType = reflect.TypeFor[spec.Service]()
 	jobType     = reflect.TypeFor[spec.Job]()
 
-	// takenFromService is what a job gets with `from`.
-	takenFromService = []string{
-		"image", "images", "command", "workdir", "env", "envFrom", "volumes", "init", "resources", "security", "preset",
-		"nodes", "tolerations", "affinity", "priorityClass", "runtimeClass", "access", "serviceAccount",
-	}
 	workloadKinds = map[string]string{"": "Deployment", "deployment": "Deployment", "stateful": "StatefulSet", "daemon": "DaemonSet"}
 )
 
@@ -157,14 +153,14 @@ func (c *composer) job(own, services *tree.Node) *tree.Node {
 	inherited := c.share(c.defaults)
 	service := services.Get(own.Get("from").String())
 	if service.Is(tree.Mapping) {
-		taken := c.share(service).Filter(func(key string) bool { return slices.Contains(takenFromService, key) })
+		taken := c.share(service).Filter(func(key string) bool { return slices.Contains(format.TakenFromService, key) })
 		var perPod []string
 		for _, e := range taken.Get("volumes").All() {
 			if e.Value.Get("size").IsSet() {
 				perPod = append(perPod, e.Key)
 			}
 		}
-		inherited = merge(inherited.Without(takenFromService...), withoutUnder(taken, "volumes", perPod...), serviceType)
+		inherited = merge(inherited.Without(format.TakenFromService...), withoutUnder(taken, "volumes", perPod...), serviceType)
 	} else if from := own.Get("from"); from.IsSet() && own.Get("image") == nil { // Validate names the mistake
 		c.fail(from.Place, fmt.Sprintf("there is no service %q", from.Text), shape.Suggest(from.Text, services.Keys()))
 		own = own.With((&tree.Node{Place: from.Place, Kind: tree.Invalid}).Under("image"))

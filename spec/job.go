@@ -7,7 +7,9 @@ type Job struct {
 	Container
 	Pod
 	// A service whose image, command, environment, volumes, init containers, resources, security,
-	// placement and account the job takes. In Go it gives only the account: assign the rest.
+	// placement and account the job takes.
+	//
+	// Package load copies all but the account. In Go, assign the rest yourself.
 	From string `json:"from,omitempty"`
 	// Runs the job before or after the services, in each deploy that changes its image, command,
 	// arguments or configs.

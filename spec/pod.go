@@ -10,7 +10,9 @@ import (
 
 // Pod is the keys that services and jobs share, beside those of their main container.
 type Pod struct {
-	// Profiles to take keys from, in order. Loading applies and clears them.
+	// Profiles to take keys from, in order.
+	//
+	// Package load applies and clears them. In Go, set the keys themselves.
 	Use []string `json:"use,omitempty"`
 	// Which defaults apply.
 	// Default: the app's.

@@ -1,0 +1,77 @@
+package load
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/tree"
+)
+
+// Setting is one final value of a description and the place that it came from.
+type Setting struct {
+	Key      string        `json:"key"`
+	Value    string        `json:"value"`
+	Position diag.Position `json:"position"`
+}
+
+// Explain returns the values under a key, such as services.api.env, once the stage, the defaults and the
+// profiles are merged. A workload's key alone, such as env, gives it for every workload. Secret values are masked.
+func Explain(ctx context.Context, path string, options Options, key string) ([]Setting, error) {
+	if rest, staged := strings.CutPrefix(key, "stages."); staged {
+		options.Stage, key, _ = strings.Cut(rest, ".")
+	}
+	l := newLoader(ctx, options)
+	l.checking = true
+	if _, err := l.result(l.app(l.open(path))); err != nil {
+		return nil, err
+	}
+	// These two are merged in their long form.
+	key = strings.NewReplacer("resources.cpu", "resources.requests.cpu", "resources.memory", "resources.*.memory").Replace(key)
+	wanted := strings.Split(key, ".")
+	if key == "" {
+		wanted = nil
+	} else if l.tree.Get(wanted[0]) == nil {
+		wanted = append([]string{"workload", "*"}, wanted...)
+	}
+
+	var settings []Setting
+	var collect func(steps []string, n *tree.Node, secret bool)
+	collect = func(steps []string, n *tree.Node, secret bool) {
+		n = l.expand(n, true)
+		path := strings.Join(steps, ".")
+		under, onTheWay := relate(strings.Split(path, "."), wanted)
+		if !n.IsSet() || len(steps) > 0 && !under && !onTheWay {
+			return
+		}
+		for _, e := range n.Entries {
+			holdsValues := (e.Key == "data" || e.Key == "stringData" || e.Key == "base64") && (len(steps) == 2 && steps[0] == "secrets" || n.Get("kind").String() == "Secret")
+			collect(append(slices.Clip(steps), e.Key), e.Value, secret || holdsValues || strings.HasSuffix(e.Key, "/last-applied-configuration"))
+		}
+		for i, item := range n.Items {
+			collect(append(slices.Clip(steps), strconv.Itoa(i)), item, secret)
+		}
+		if n.Kind == tree.Scalar && under {
+			setting := Setting{Key: path, Value: n.Text, Position: n.Position()}
+			if secret {
+				setting.Value, setting.Position.Text = "(secret)", ""
+			}
+			settings = append(settings, setting)
+		}
+	}
+	collect(nil, l.tree, false)
+	return settings, nil
+}
+
+// relate reports whether a path lies under the wanted one, or on the way to it.
+func relate(path, wanted []string) (under, onTheWay bool) {
+	for i := range min(len(path), len(wanted)) {
+		isWorkload := i == 0 && wanted[0] == "workload" && (path[0] == "services" || path[0] == "jobs")
+		if path[i] != wanted[i] && wanted[i] != "*" && !isWorkload {
+			return false, false
+		}
+	}
+	return len(path) >= len(wanted), len(path) < len(wanted)
+}
