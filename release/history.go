@@ -1,0 +1,82 @@
+package release
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/history"
+)
+
+// History returns an app's revisions, oldest first. It reads their summaries and not their content.
+func (c *Client) History(ctx context.Context, app App) ([]Revision, error) {
+	op, err := c.begin(app, Options{})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	index, err := op.store().Index(ctx)
+	if err != nil {
+		return nil, err
+	} else if len(index.Headers) == 0 {
+		return nil, op.noSuchApp()
+	}
+	revisions := make([]Revision, len(index.Headers))
+	for i, h := range index.Headers {
+		revisions[i] = revisionOf(h)
+		revisions[i].Current = h.Number == index.Current().Number
+	}
+	return revisions, nil
+}
+
+// List returns the latest revision of each app in a namespace, or in all if that is empty.
+func (c *Client) List(ctx context.Context, namespace string) ([]Revision, error) {
+	if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+		return nil, fmt.Errorf("%w: %q cannot be the name of a namespace", ErrNotFound, namespace)
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	index, err := c.newOperation(App{Namespace: namespace}, Options{}).store().Index(ctx)
+	if err != nil {
+		return nil, err
+	}
+	latest := []Revision{}
+	for i, h := range index.Headers {
+		if next := index.Headers[i+1:]; len(next) == 0 || next[0].App != h.App || next[0].Namespace != h.Namespace {
+			revision := revisionOf(h)
+			revision.Current = h.State != history.RolledBack
+			latest = append(latest, revision)
+		}
+	}
+	return latest, nil
+}
+
+// revisionOf makes a stored summary safe to print, since anyone who can write Secrets may have written it.
+func revisionOf(h history.Header) Revision {
+	clean := diag.Printable
+	r := Revision{
+		App: h.App, Namespace: h.Namespace, Number: h.Number, State: State(clean(h.State)), Stage: clean(h.Stage), Time: h.Time,
+		User: clean(h.User), Commit: clean(h.Commit), Manager: clean(h.Manager), Note: clean(h.Note), Cause: clean(h.Cause),
+	}
+	if h.Err != nil {
+		r.Unreadable = "it " + h.Err.Reason + "; " + h.Err.Cure
+	}
+	for _, job := range h.Jobs {
+		r.Jobs = append(r.Jobs, JobRun{Name: clean(job.Name), When: clean(job.When), Irreversible: job.Irreversible, State: clean(job.State)})
+	}
+	return r
+}
+
+// current returns the revision that the cluster is at, or nil.
+func (p *past) current() *Revision {
+	h := p.index.Current()
+	if h == nil {
+		return nil
+	}
+	revision := revisionOf(*h)
+	revision.Current = true
+	return &revision
+}
