@@ -1,0 +1,10 @@
+// Command berth takes a short description of an application and makes it run on Kubernetes.
+package main
+
+import (
+	"os"
+
+	"github.com/berth/berth/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/connect"
+	"github.com/berth/berth/release"
+)
+
+// The exit statuses.
+const (
+	exitDone    = 0
+	exitFailed  = 1   // the cluster refused, or the rollout failed
+	exitWrong   = 2   // wrong usage or a wrong description
+	exitChanges = 3   // plan --exit-code found changes
+	exitKilled  = 130 // a second Ctrl-C
+)
+
+// exitStatus is the error of a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// usagef returns an error that ends the program with the status for wrong usage.
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errorReport is what -o json prints for a command that ended without a result.
+type errorReport struct {
+	Error    string            `json:"error"`
+	Findings diag.List         `json:"findings,omitempty"`
+	Problems []release.Problem `json:"problems,omitempty"`
+}
+
+// fail reports a command's error and returns the exit status.
+func (inv *invocation) fail(ctx context.Context, cmd *cobra.Command, err error) int {
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	err = inv.rootCause(ctx, err)
+	inv.Error(err)
+
+	report := errorReport{Error: err.Error()}
+	errors.As(err, &report.Findings)
+	if blocked, ok := errors.AsType[*release.BlockedError](err); ok {
+		report.Problems = blocked.Problems
+	}
+	if output := cmd.Flags().Lookup("output"); output != nil && output.Value.String() == formatJSON && !inv.printedJSON {
+		inv.JSON(report)
+	}
+
+	_, usage := errors.AsType[usageError](err)
+	_, wrongContext := errors.AsType[*connect.ContextError](err)
+	if usage || wrongContext || report.Findings != nil {
+		return exitWrong
+	}
+	return exitFailed
+}
+
+// rootCause replaces an error that only follows from an interruption, or from a cluster that is of no use.
+func (inv *invocation) rootCause(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case apierrors.IsUnauthorized(err) && inv.cluster != nil:
+		return inv.cluster.Unauthorized()
+	}
+	return err
+}
