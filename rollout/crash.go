@@ -30,7 +30,7 @@ func (q inquiry) crash(c container) *symptom {
 		s = &symptom{cause: Crash, text: c.says("crash", "crashes"), details: []string{exitText(exit)}, key: []string{"image"},
 			cure: "look for the reason in the log; check what changed in the image, its arguments and its environment"}
 		if exit.ExitCode == 0 {
-			s.text, s.key = c.says("exit instead of serving", "exits instead of serving"), []string{"command"}
+			s.text, s.key = c.says("exit instead of serving", "exits instead of serving"), programKey(c.Container)
 			s.cure = "a service must stay in the foreground; make it a job if it is meant to end"
 		}
 	}
@@ -64,9 +64,23 @@ func abnormalExit(c *corev1.Container, exit *corev1.ContainerStateTerminated) *s
 		if strings.Contains(exit.Message, "memory limit too low") {
 			return &symptom{cause: OutOfMemory, key: []string{"resources", "limits", "memory"}, cure: "raise resources.memory"}
 		}
-		return &symptom{cause: CannotStart, key: []string{"command"}, cure: commandCure}
+		if len(c.Command) > 0 {
+			return &symptom{cause: CannotStart, key: []string{"command"}, cure: commandCure}
+		}
+		return &symptom{cause: CannotStart, key: programKey(c), cure: commandCure}
 	}
 	return nil
+}
+
+// programKey returns the key that has the last word on what a container runs.
+func programKey(c *corev1.Container) []string {
+	switch {
+	case len(c.Args) > 0:
+		return []string{"args"}
+	case len(c.Command) > 0:
+		return []string{"command"}
+	}
+	return []string{"image"}
 }
 
 func exitText(exit *corev1.ContainerStateTerminated) string {

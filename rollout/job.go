@@ -105,11 +105,7 @@ func (s *symptom) blameExit(pod *corev1.Pod) {
 	c := containerOf(pod, name)
 	s.pod, s.container, s.logged = pod, name, true
 	s.details, s.output = []string{exitText(exit)}, []string{exit.Message}
-	if len(c.Args) > 0 {
-		s.key = []string{"args"}
-	} else if len(c.Command) > 0 {
-		s.key = []string{"command"}
-	}
+	s.key = programKey(c)
 	if special := abnormalExit(c, exit); special != nil {
 		s.key, s.cure, s.details = special.key, special.cure, append(s.details, exit.Reason)
 	}

@@ -88,8 +88,9 @@ func TestFailures(t *testing.T) {
 
 		{"crash loop", 10, rollout.Crash, "image", "", []step{crashLoop}},
 		{"crash loop shown as terminated", 10, rollout.Crash, "image", "exit code 2", []step{showing(corev1.ContainerStatus{Name: "main", RestartCount: 2, State: exited(2, "Error")})}},
-		{"exits cleanly", 10, rollout.Crash, "command", "foreground", []step{showing(after(2, 0, "Completed", waiting("CrashLoopBackOff", "")))}},
-		{"no such command", 10, rollout.CannotStart, "command", "", []step{showing(after(2, 128, "StartError", waiting("RunContainerError", "")))}},
+		{"exits cleanly", 10, rollout.Crash, "image", "foreground", []step{showing(after(2, 0, "Completed", waiting("CrashLoopBackOff", "")))}},
+		{"no such command", 10, rollout.CannotStart, "command", "", []step{container(func(c *corev1.Container) { c.Command, c.Args = []string{"srve"}, []string{"-v"} }),
+			showing(after(2, 128, "StartError", waiting("RunContainerError", "")))}},
 		{"memory", 10, rollout.OutOfMemory, "resources.limits.memory", "64Mi", []step{
 			container(func(c *corev1.Container) {
 				c.Resources.Limits = corev1.ResourceList{"memory": resource.MustParse("64Mi")}
