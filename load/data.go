@@ -100,7 +100,7 @@ func (g *gatherer) content(c *spec.Content) {
 		}
 	}
 	maps.Copy(g.data, c.Data)
-	*c = spec.Content{Data: g.data, Live: c.Live}
+	*c = spec.Content{Data: g.data, Live: c.Live, Labels: c.Labels, Annotations: c.Annotations}
 }
 
 // sources returns the paths under a key, if they may be read.

@@ -114,10 +114,13 @@ func forService(name string, inherited, whole *tree.Node) *tree.Node {
 	if kind != "Deployment" {
 		inherited = withoutUnder(inherited, "rollout", "strategy")
 	}
+	if kind != "StatefulSet" {
+		inherited = withoutUnder(inherited, "rollout", "parallel")
+	}
 	if kind == "StatefulSet" || whole.Get("rollout", "strategy").String() == "recreate" && kind == "Deployment" {
 		inherited = withoutUnder(inherited, "rollout", "surge", "unavailable")
 	}
-	if !hasPort(whole) && !slices.ContainsFunc(whole.Get("sidecars").All(), func(e tree.Entry) bool { return hasPort(e.Value) }) {
+	if !hasPort(whole) && !whole.Get("expose", "ports").IsSet() && !slices.ContainsFunc(whole.Get("sidecars").All(), func(e tree.Entry) bool { return hasPort(e.Value) }) {
 		inherited = inherited.Without("expose", "host", "routes", "traffic")
 	}
 	if !hasPort(whole) && !whole.Get("health", "exec").IsSet() {

@@ -26,13 +26,13 @@ func (r *renderer) accountOf(name string, pod *spec.Pod) account {
 	hasRules := len(namespacedRules(access))+len(access.ClusterRules) > 0
 	a := account{token: access.Token}
 	if production {
-		a.token = cmp.Or(a.token, &hasRules)
+		a.token = cmp.Or(a.token, valueOr(pod.ServiceAccount, spec.ServiceAccount{}).Automount, &hasRules)
 	}
 	switch {
 	case pod.ServiceAccount != nil && pod.ServiceAccount.Name != "":
 		a.name = pod.ServiceAccount.Name
 	case production || hasRules || pod.ServiceAccount != nil:
-		a.name, a.own = name, true
+		a.name, a.own = cmp.Or(valueOr(pod.ServiceAccount, spec.ServiceAccount{}).Create, name), true
 	}
 	return a
 }
@@ -71,10 +71,11 @@ func inCoreGroup(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 func (w *workload) renderAccess() account {
 	a, access := w.accountOf(w.name, w.pod), valueOr(w.pod.Access, spec.Access{})
 	if a.own {
-		own := &corev1.ServiceAccount{ObjectMeta: w.meta(w.name)}
-		own.Annotations = valueOr(w.pod.ServiceAccount, spec.ServiceAccount{}).Annotations
+		keys := valueOr(w.pod.ServiceAccount, spec.ServiceAccount{})
+		own := &corev1.ServiceAccount{ObjectMeta: w.meta(a.name), AutomountServiceAccountToken: keys.Automount}
+		own.Labels, own.Annotations = merged(own.Labels, keys.Labels), keys.Annotations
 		if w.production {
-			own.AutomountServiceAccountToken = a.token
+			own.AutomountServiceAccountToken = cmp.Or(keys.Automount, a.token)
 		}
 		w.add("ServiceAccount", own)
 	}
@@ -107,6 +108,9 @@ func (w *workload) renderAllow() {
 	}
 	var callers []networkingv1.NetworkPolicyPeer
 	for _, name := range slices.Concat(allow.Services, allow.Jobs) {
+		if len(w.selectorOf(name)) == 0 { // which would let every pod in
+			w.at.At("allow").Error("the pods of "+name+" have no label to know them by", "give that job podLabels, or remove its adopted")
+		}
 		callers = append(callers, networkingv1.NetworkPolicyPeer{PodSelector: selecting(w.selectorOf(name))})
 	}
 	for _, name := range allow.Namespaces {

@@ -64,7 +64,7 @@ func (w *workload) render(c *container) corev1.Container {
 	rendered := corev1.Container{
 		Name:            c.name,
 		Image:           c.image,
-		ImagePullPolicy: corev1.PullPolicy(w.images.PullPolicy),
+		ImagePullPolicy: corev1.PullPolicy(cmp.Or(c.PullPolicy, w.images.PullPolicy)),
 		Command:         c.Command,
 		Args:            c.Args,
 		WorkingDir:      c.Workdir,
@@ -73,15 +73,30 @@ func (w *workload) render(c *container) corev1.Container {
 		EnvFrom:         w.envFrom(c),
 		Resources:       w.resources(c),
 		SecurityContext: w.containerSecurity(c),
+		Lifecycle:       w.lifecycle(c),
 		VolumeMounts:    c.mounts,
 	}
 	w.addProbes(c, &rendered)
 	if c.role == roleNativeSidecar {
 		rendered.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	}
-	// Native sidecars are stopped only after the others, so they need no delay of their own.
-	if delay := w.shutdownDelay(); delay > 0 && (c.role == roleMain || c.role == roleSidecar && w.production) {
-		rendered.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: int64(seconds(delay))}}}
-	}
 	return rendered
+}
+
+func (w *workload) lifecycle(c *container) *corev1.Lifecycle {
+	running := func(command []string) *corev1.LifecycleHandler {
+		if len(command) == 0 {
+			return nil
+		}
+		return &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: command}}
+	}
+	hooks := corev1.Lifecycle{PostStart: running(c.Hooks.PostStart), PreStop: running(c.Hooks.PreStop)}
+	// Native sidecars are stopped only after the others, so they need no delay of their own.
+	if delay := w.shutdownDelay(); hooks.PreStop == nil && delay > 0 && (c.role == roleMain || c.role == roleSidecar && w.production) {
+		hooks.PreStop = &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: int64(seconds(delay))}}
+	}
+	if hooks == (corev1.Lifecycle{}) {
+		return nil
+	}
+	return &hooks
 }

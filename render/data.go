@@ -41,7 +41,7 @@ func (r *renderer) renderData() {
 			continue
 		}
 		r.configs[name] = r.app.ConfigName(name)
-		rendered := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: r.configs[name]}, Data: map[string]string{}, BinaryData: map[string][]byte{}}
+		rendered := &corev1.ConfigMap{ObjectMeta: contentMeta(r.configs[name], config.Content), Data: map[string]string{}, BinaryData: map[string][]byte{}}
 		for key, value := range config.Data {
 			if utf8.ValidString(value) {
 				rendered.Data[key] = value
@@ -58,7 +58,7 @@ func (r *renderer) renderData() {
 		}
 		r.secrets[name] = r.app.SecretName(name)
 		rendered := &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Name: r.secrets[name]}, Data: map[string][]byte{},
+			ObjectMeta: contentMeta(r.secrets[name], secret.Content), Data: map[string][]byte{},
 			Type: cmp.Or(corev1.SecretType(secret.Type), corev1.SecretTypeOpaque),
 		}
 		for key, value := range secret.Data {
@@ -68,10 +68,15 @@ func (r *renderer) renderData() {
 	}
 	for _, name := range sortedKeys(r.app.Claims) {
 		if claim := r.app.Claims[name]; claim != nil {
-			rendered := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: claimSpec(*claim)}
+			meta := metav1.ObjectMeta{Name: name, Labels: claim.Labels, Annotations: claim.Annotations}
+			rendered := &corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: claimSpec(*claim)}
 			r.add(r.at.At("claims", name).Position(), "v1", "PersistentVolumeClaim", rendered)
 		}
 	}
+}
+
+func contentMeta(name string, content spec.Content) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Labels: content.Labels, Annotations: content.Annotations}
 }
 
 func claimSpec(claim spec.Claim) corev1.PersistentVolumeClaimSpec {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -34,7 +35,9 @@ func (w *workload) renderExpose() exposure {
 	if expose.Type == "" && w.is(spec.KindStateful) {
 		expose.Type = "headless"
 	}
-	exposed.ports = w.exposedPorts(expose.Type)
+	if exposed.ports = w.listedPorts(expose.Ports); exposed.ports == nil {
+		exposed.ports = w.exposedPorts(expose.Type)
+	}
 	wanted := w.production || s.Expose != nil || s.Host != "" || len(s.Routes) > 0 || s.Traffic != nil
 	switch {
 	case expose.Type == "none":
@@ -53,13 +56,60 @@ func (w *workload) renderExpose() exposure {
 
 	service := w.newService(exposed.name, exposed.ports, expose.Type)
 	service.Labels, service.Annotations = merged(service.Labels, expose.Labels), expose.Annotations
+	tune(&service.Spec, expose)
 	w.add("Service", service)
-	if exposed.headless = exposed.name; w.is(spec.KindStateful) && expose.Type != "headless" {
+	if exposed.headless = exposed.name; w.is(spec.KindStateful) && expose.Type != "headless" && w.pod.Subdomain == "" {
 		exposed.headless = names.WithSuffix(exposed.name, "headless", names.MaxLabel)
 		own := slices.DeleteFunc(slices.Clone(exposed.ports), func(p exposedPort) bool { return p.name == portEighty })
 		w.add("Service", w.newService(exposed.headless, own, "headless"))
 	}
 	return exposed
+}
+
+// tune sets what only the Service of `expose` has, and not a headless one beside it.
+func tune(service *corev1.ServiceSpec, expose spec.Expose) {
+	if len(expose.Selector) > 0 {
+		service.Selector = expose.Selector
+	}
+	service.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicy(expose.ExternalTraffic)
+	service.PublishNotReadyAddresses = expose.Unready
+	if expose.Sticky {
+		service.SessionAffinity = corev1.ServiceAffinityClientIP
+	}
+	for _, family := range expose.IPFamilies {
+		service.IPFamilies = append(service.IPFamilies, corev1.IPFamily(family))
+	}
+	if len(expose.IPFamilies) > 1 {
+		service.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack)
+	}
+}
+
+// listedPorts returns the ports of expose.ports, or nil if there are none.
+func (w *workload) listedPorts(listed []spec.ServicePort) []exposedPort {
+	if len(listed) == 0 {
+		return nil
+	}
+	var declared []port
+	for _, c := range w.containers {
+		declared = append(declared, c.ports...)
+	}
+	for _, p := range declared {
+		if p.ServicePort != nil || p.NodePort != 0 || p.AppProtocol != "" {
+			p.at.Error("expose.ports takes the place of servicePort, nodePort and appProtocol", "write them there")
+		}
+	}
+	ports := make([]exposedPort, len(listed))
+	for i, p := range listed {
+		at, target := w.at.At("expose", "ports", strconv.Itoa(i)), valueOr(p.Target, intstr.FromInt32(p.Port))
+		keys := spec.Port{Port: target.IntVal, Protocol: p.Protocol, AppProtocol: p.AppProtocol, NodePort: p.NodePort}
+		if j := slices.IndexFunc(declared, func(d port) bool { return d.is(target) }); j >= 0 {
+			keys.Port, target = declared[j].number(), declared[j].reference(target)
+		} else if target.Type == intstr.String {
+			at.At("target").Error(fmt.Sprintf("no container has a port named %q", target.StrVal), listPorts(declared))
+		}
+		ports[i] = exposedPort{port: port{keys, p.Name, at}, onService: p.Port, target: target}
+	}
+	return ports
 }
 
 const portEighty = "http-80"
@@ -74,7 +124,7 @@ func (w *workload) exposedPorts(kind string) []exposedPort {
 				continue
 			}
 			exposed := exposedPort{port: p, onService: onService.IntVal, target: intstr.FromString(p.name)}
-			if c.role == roleNativeSidecar { // older control planes do not look up the names of their ports
+			if p.Unnamed || c.role == roleNativeSidecar { // older control planes do not look up the names of their ports
 				exposed.target = intstr.FromInt32(p.number())
 			}
 			key, nodeKey := fmt.Sprintf("%d/%s", exposed.onService, p.protocol()), fmt.Sprintf("node %d/%s", p.NodePort, p.protocol())

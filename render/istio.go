@@ -87,6 +87,9 @@ func (w *workload) renderIstioRoute(meta metav1.ObjectMeta, service string, grou
 		if rule.Match = []istioMatch{{istioURI{Prefix: folder + "/"}}}; folder != "" {
 			rule.Match = append(rule.Match, istioMatch{istioURI{Exact: folder}})
 		}
+		if r.isExact() {
+			rule.Match = []istioMatch{{istioURI{Exact: r.Path}}}
+		}
 		rendered.HTTP = append(rendered.HTTP, rule)
 	}
 	w.add("VirtualService", &custom[virtualServiceSpec]{meta, rendered})

@@ -44,7 +44,12 @@ func (r *renderer) renderJob(name string, j *spec.Job) {
 	job.Template.Spec.TTLSecondsAfterFinished = nil
 	job.Fingerprint = w.fingerprint(&job.Template.Spec.Template.Spec)
 
-	if j.When != "" && j.Schedule == "" {
+	if j.When != "" && j.Adopted {
+		if j.TTL != nil {
+			child(own.Object, "spec")["ttlSecondsAfterFinished"] = int64(seconds(*j.TTL))
+		}
+		w.objects = append(w.objects, own)
+	} else if j.When != "" && j.Schedule == "" {
 		// A Job cannot be changed, so for tools that only apply, each content needs a name of its own.
 		content, _ := json.Marshal(own.Object) // it was just converted from JSON values
 		own.SetName(names.WithSuffix(own.GetName(), names.Hash(string(content)), names.MaxLabel))
@@ -74,12 +79,18 @@ func (w *workload) jobSpec(j *spec.Job) batchv1.JobSpec {
 func (w *workload) cronJob(j *spec.Job) *batchv1.CronJob {
 	cron := &batchv1.CronJob{ObjectMeta: w.ownMeta(), Spec: batchv1.CronJobSpec{
 		Schedule: j.Schedule, ConcurrencyPolicy: concurrencyPolicies[j.Concurrency],
-		SuccessfulJobsHistoryLimit: j.History, FailedJobsHistoryLimit: j.History,
+		SuccessfulJobsHistoryLimit: j.History, FailedJobsHistoryLimit: cmp.Or(j.FailedHistory, j.History),
 		JobTemplate: batchv1.JobTemplateSpec{Spec: w.jobSpec(j)},
 	}}
 	if w.production {
 		cron.Spec.ConcurrencyPolicy = cmp.Or(cron.Spec.ConcurrencyPolicy, batchv1.ForbidConcurrent)
 		cron.Spec.JobTemplate.Labels = w.labels()
+	}
+	if j.Suspend {
+		cron.Spec.Suspend = new(true)
+	}
+	if j.Deadline != nil {
+		cron.Spec.StartingDeadlineSeconds = new(int64(seconds(*j.Deadline)))
 	}
 	if j.Timezone != "" {
 		cron.Spec.TimeZone = &j.Timezone

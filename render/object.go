@@ -104,6 +104,11 @@ func jsonOf(v reflect.Value) any {
 func (r *renderer) mark(object *unstructured.Unstructured, clusterWide bool) {
 	metadata := child(object.Object, "metadata")
 	labels := child(metadata, "labels")
+	for key, value := range r.app.ObjectLabels {
+		if labels[key] == nil {
+			labels[key] = value
+		}
+	}
 	labels[LabelApp], labels[LabelNamespace] = r.app.Name, r.namespace
 	if delete(labels, LabelStage); r.app.Stage != "" {
 		labels[LabelStage] = r.app.Stage

@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/spec"
 )
 
 // podTemplate builds the pods of any kind of workload.
@@ -18,6 +20,17 @@ func (w *workload) podTemplate(account account) corev1.PodTemplateSpec {
 		NodeSelector:                  w.pod.Nodes,
 		Tolerations:                   w.pod.Tolerations,
 		PriorityClassName:             w.pod.PriorityClass,
+		TopologySpreadConstraints:     w.pod.TopologySpread,
+		HostNetwork:                   w.pod.HostNetwork,
+		HostPID:                       w.pod.HostPID,
+		Hostname:                      w.pod.Hostname,
+		HostAliases:                   w.pod.HostAliases,
+		DNSPolicy:                     corev1.DNSPolicy(w.pod.DNSPolicy),
+		DNSConfig:                     w.pod.DNSConfig,
+		EnableServiceLinks:            w.pod.ServiceLinks,
+	}
+	if !w.is(spec.KindStateful) { // whose controller sets it
+		pod.Subdomain = w.pod.Subdomain
 	}
 	if w.pod.RuntimeClass != "" {
 		pod.RuntimeClassName = &w.pod.RuntimeClass

@@ -32,6 +32,14 @@ func (p port) is(reference intstr.IntOrString) bool {
 	return reference.Type == intstr.String && reference.StrVal == p.name || reference.Type == intstr.Int && reference.IntVal == p.number()
 }
 
+// reference returns what Kubernetes must be told for a reference to the port.
+func (p port) reference(written intstr.IntOrString) intstr.IntOrString {
+	if p.Unnamed {
+		return intstr.FromInt32(p.number())
+	}
+	return written
+}
+
 // gatherPorts names each container's ports. Names and numbers are the pod's, so none may repeat.
 func (w *workload) gatherPorts() {
 	owners := map[string]string{}
@@ -93,6 +101,9 @@ func containerPorts(ports []port) []corev1.ContainerPort {
 	rendered := make([]corev1.ContainerPort, len(ports))
 	for i, p := range ports {
 		rendered[i] = corev1.ContainerPort{Name: p.name, ContainerPort: p.number(), HostPort: p.HostPort, Protocol: corev1.Protocol(p.Protocol)}
+		if p.Unnamed {
+			rendered[i].Name = ""
+		}
 	}
 	return rendered
 }

@@ -41,6 +41,7 @@ func over(own *spec.Check, base spec.Check) spec.Check {
 	if !hasMethod(c) {
 		c.HTTP, c.TCP, c.GRPC, c.Exec, c.None = base.HTTP, base.TCP, base.GRPC, base.Exec, base.None
 	}
+	c.Undeclared = c.Undeclared || base.Undeclared
 	c.Port, c.Scheme, c.Headers = cmp.Or(c.Port, base.Port), cmp.Or(c.Scheme, base.Scheme), merged(base.Headers, c.Headers)
 	c.Delay, c.Period, c.Timeout = cmp.Or(c.Delay, base.Delay), cmp.Or(c.Period, base.Period), cmp.Or(c.Timeout, base.Timeout)
 	c.Successes, c.Failures = cmp.Or(c.Successes, base.Successes), cmp.Or(c.Failures, base.Failures)
@@ -101,7 +102,9 @@ func handler(at findings.Scope, c *container, p probe) corev1.ProbeHandler {
 		preferred = "grpc"
 	}
 	chosen, found := choosePort(c.ports, check.Port, preferred)
-	if !found && check.Port != nil {
+	if !found && check.Undeclared && check.Port != nil && check.Port.IntVal > 0 && check.Port.IntVal < 1<<16 {
+		chosen.Port.Port = check.Port.IntVal
+	} else if !found && check.Port != nil {
 		if p.own == nil || p.own.Port == nil {
 			at = c.at.At("health")
 		}
@@ -109,7 +112,7 @@ func handler(at findings.Scope, c *container, p probe) corev1.ProbeHandler {
 	} else if !found {
 		at.Error("the check needs a TCP port, and there is none", "add one, as in port: 8080")
 	}
-	target := valueOr(check.Port, intstr.FromString(chosen.name))
+	target := chosen.reference(valueOr(check.Port, intstr.FromString(chosen.name)))
 	switch {
 	case check.TCP:
 		return corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: target}}

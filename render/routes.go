@@ -23,6 +23,8 @@ type route struct {
 	backend exposedPort
 }
 
+func (r route) isExact() bool { return r.PathType == "Exact" }
+
 func (w *workload) renderRoutes(exposed exposure) {
 	routes := w.routes(exposed)
 	switch w.app.Routing.Via {
@@ -89,7 +91,7 @@ func (w *workload) eachGroup(routes []route, perHost bool, render func(metav1.Ob
 	rules := map[string]string{}
 	for _, r := range routes {
 		if perHost {
-			rules[annotationsOf(r)+r.Host] += fmt.Sprint(r.Host == "", r.Path, r.backend.onService)
+			rules[annotationsOf(r)+r.Host] += fmt.Sprint(r.Host == "", r.Path, r.isExact(), r.backend.onService)
 		}
 	}
 	keyOf := func(r route) string { return annotationsOf(r) + rules[annotationsOf(r)+r.Host] }
@@ -141,11 +143,11 @@ func (w *workload) renderIngress(meta metav1.ObjectMeta, service string, group [
 		rule := &networkingv1.HTTPIngressRuleValue{}
 		for _, r := range routes {
 			port := networkingv1.ServiceBackendPort{Name: r.backend.name}
-			if r.Port != nil && r.Port.Type == intstr.Int {
+			if port.Name == "" || r.Port != nil && r.Port.Type == intstr.Int {
 				port = networkingv1.ServiceBackendPort{Number: r.backend.onService}
 			}
 			rule.Paths = append(rule.Paths, networkingv1.HTTPIngressPath{
-				Path: r.Path, PathType: new(networkingv1.PathTypePrefix),
+				Path: r.Path, PathType: new(cmp.Or(networkingv1.PathType(r.PathType), networkingv1.PathTypePrefix)),
 				Backend: networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{Name: service, Port: port}},
 			})
 		}
@@ -215,8 +217,12 @@ func (w *workload) renderHTTPRoute(meta metav1.ObjectMeta, service string, group
 	}
 	rendered := httpRouteSpec{ParentRefs: []objectRef{gateway}, Hostnames: hosts}
 	for _, r := range paths {
+		match := pathMatch{Type: "PathPrefix", Value: r.Path}
+		if r.isExact() {
+			match.Type = "Exact"
+		}
 		rendered.Rules = append(rendered.Rules, httpRouteRule{
-			Matches:     []httpRouteMatch{{Path: pathMatch{Type: "PathPrefix", Value: r.Path}}},
+			Matches:     []httpRouteMatch{{Path: match}},
 			BackendRefs: []objectRef{{Name: service, Port: r.backend.onService}},
 		})
 	}

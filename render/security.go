@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -23,18 +24,36 @@ func isImageUser(s spec.Security) bool { return s.User != nil && s.User.Type == 
 
 func (id identity) isRoot() bool { return id.user != nil && *id.user == 0 }
 
-func (w *workload) identityOf(s spec.Security) identity {
-	if s.User == nil {
-		s.User, s.Group = w.main.Security.User, cmp.Or(s.Group, w.main.Security.Group)
+// shared returns the keys that hold for every container of the pod.
+func (w *workload) shared() spec.Security {
+	pod := w.main.Security.Pod
+	if pod == nil {
+		return w.main.Security
 	}
-	id := identity{group: s.Group}
+	s := spec.Security{Group: pod.Group, NonRoot: pod.NonRoot, Seccomp: pod.Seccomp}
+	if pod.User != nil {
+		s.User = new(intstr.FromInt32(int32(*pod.User)))
+	}
+	return s
+}
+
+func writtenIdentity(s spec.Security) identity {
+	id := identity{group: s.Group, nonRoot: s.NonRoot}
 	if s.User != nil && !isImageUser(s) {
 		id.user = new(int64(s.User.IntVal))
 	}
+	return id
+}
+
+func (w *workload) identityOf(s spec.Security) identity {
+	if shared := w.shared(); s.User == nil {
+		s.User, s.Group, s.NonRoot = shared.User, cmp.Or(s.Group, shared.Group), cmp.Or(s.NonRoot, shared.NonRoot)
+	}
+	id := writtenIdentity(s)
 	if !w.production {
 		return id
 	}
-	id.nonRoot = new(!id.isRoot())
+	id.nonRoot = cmp.Or(id.nonRoot, new(!id.isRoot()))
 	if !isImageUser(s) && !id.isRoot() {
 		id.user, id.group = cmp.Or(id.user, new(defaultID)), cmp.Or(id.group, new(defaultID))
 	}
@@ -44,18 +63,34 @@ func (w *workload) identityOf(s spec.Security) identity {
 // sharesIdentity reports whether the ids can go on the pod. A container can override the pod's
 // user, but cannot go back to its image's.
 func (w *workload) sharesIdentity() bool {
-	return !slices.ContainsFunc(w.containers[1:], func(c *container) bool { return isImageUser(c.Security) })
+	return !slices.ContainsFunc(w.containers, func(c *container) bool { return isImageUser(c.Security) && !w.speaksForPod(c) })
+}
+
+// speaksForPod reports whether a container's identity and seccomp profile are the whole pod's.
+func (w *workload) speaksForPod(c *container) bool {
+	return c.role == roleMain && w.main.Security.Pod == nil
+}
+
+func seccompProfile(kind string) *corev1.SeccompProfile {
+	if kind == "" {
+		return nil
+	}
+	return &corev1.SeccompProfile{Type: corev1.SeccompProfileType(kind)}
 }
 
 func (w *workload) podSecurity() *corev1.PodSecurityContext {
-	pod := corev1.PodSecurityContext{FSGroup: w.main.Security.FSGroup}
-	if id := w.identityOf(w.main.Security); w.sharesIdentity() {
+	main, shared := w.main.Security, w.shared()
+	pod := corev1.PodSecurityContext{FSGroup: main.FSGroup, SupplementalGroups: main.Groups, SeccompProfile: seccompProfile(shared.Seccomp)}
+	if id := w.identityOf(shared); w.sharesIdentity() {
 		pod.RunAsUser, pod.RunAsGroup, pod.RunAsNonRoot = id.user, id.group, id.nonRoot
+	}
+	if main.FSGroupPolicy != "" {
+		pod.FSGroupChangePolicy = new(corev1.PodFSGroupChangePolicy(main.FSGroupPolicy))
 	}
 	if w.production {
 		pod.FSGroup = cmp.Or(pod.FSGroup, new(defaultID))
-		pod.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
-	} else if pod.FSGroup == nil && pod.RunAsUser == nil && pod.RunAsGroup == nil {
+		pod.SeccompProfile = cmp.Or(pod.SeccompProfile, seccompProfile("RuntimeDefault"))
+	} else if reflect.ValueOf(pod).IsZero() {
 		return nil
 	}
 	return &pod
@@ -63,27 +98,48 @@ func (w *workload) podSecurity() *corev1.PodSecurityContext {
 
 func (w *workload) isReadOnly(c *container) bool { return valueOr(c.Security.ReadOnly, w.production) }
 
-func (w *workload) containerSecurity(c *container) *corev1.SecurityContext {
-	s, id := c.Security, w.identityOf(c.Security)
-	rendered := corev1.SecurityContext{Privileged: s.Privileged, ReadOnlyRootFilesystem: s.ReadOnly}
-	if !w.sharesIdentity() || c.role != roleMain && (s.User != nil || s.Group != nil) {
-		rendered.RunAsUser, rendered.RunAsGroup, rendered.RunAsNonRoot = id.user, id.group, id.nonRoot
+// ownIdentity returns what a container must say of itself, beyond what its pod says.
+func (w *workload) ownIdentity(c *container) identity {
+	switch s := c.Security; {
+	case !w.sharesIdentity():
+		return w.identityOf(s)
+	case w.speaksForPod(c):
+		return identity{}
+	case s.User == nil && s.Group == nil, !w.production && w.main.Security.Pod != nil:
+		return writtenIdentity(s)
+	default:
+		return w.identityOf(s)
 	}
-	var capabilities corev1.Capabilities
-	for _, name := range s.Capabilities {
-		capabilities.Add = append(capabilities.Add, corev1.Capability(strings.TrimPrefix(name, "CAP_")))
+}
+
+func capabilities(names []string) []corev1.Capability {
+	var list []corev1.Capability
+	for _, name := range names {
+		list = append(list, corev1.Capability(strings.TrimPrefix(name, "CAP_")))
+	}
+	return list
+}
+
+func (w *workload) containerSecurity(c *container) *corev1.SecurityContext {
+	s, own := c.Security, w.ownIdentity(c)
+	rendered := corev1.SecurityContext{
+		RunAsUser: own.user, RunAsGroup: own.group, RunAsNonRoot: own.nonRoot, SELinuxOptions: s.SELinux,
+		Privileged: s.Privileged, AllowPrivilegeEscalation: s.Escalation, ReadOnlyRootFilesystem: s.ReadOnly,
+	}
+	if !w.speaksForPod(c) {
+		rendered.SeccompProfile = seccompProfile(s.Seccomp)
 	}
 	if w.production {
 		rendered.ReadOnlyRootFilesystem = new(w.isReadOnly(c))
 	}
 	if w.production && !valueOr(s.Privileged, false) {
-		rendered.AllowPrivilegeEscalation = new(false)
-		if !id.isRoot() {
-			capabilities.Drop = []corev1.Capability{"ALL"}
+		rendered.AllowPrivilegeEscalation = cmp.Or(s.Escalation, new(false))
+		if s.Drop == nil && !w.identityOf(s).isRoot() {
+			s.Drop = []string{"ALL"}
 		}
 	}
-	if len(capabilities.Add)+len(capabilities.Drop) > 0 {
-		rendered.Capabilities = &capabilities
+	if len(s.Capabilities)+len(s.Drop) > 0 {
+		rendered.Capabilities = &corev1.Capabilities{Add: capabilities(s.Capabilities), Drop: capabilities(s.Drop)}
 	}
 	if rendered == (corev1.SecurityContext{}) {
 		return nil

@@ -25,7 +25,7 @@ func (r *renderer) renderService(name string, s *spec.Service) {
 	case spec.KindStateful:
 		own = w.add(kind, &appsv1.StatefulSet{ObjectMeta: w.ownMeta(), Spec: appsv1.StatefulSetSpec{
 			Replicas: scale.count, Selector: selecting(w.selector), Template: template,
-			ServiceName: exposed.headless, VolumeClaimTemplates: w.claimTemplates(),
+			ServiceName: cmp.Or(s.Subdomain, exposed.headless), VolumeClaimTemplates: w.claimTemplates(), PodManagementPolicy: w.podManagement(),
 			MinReadySeconds: w.minReady(), RevisionHistoryLimit: w.history(),
 		}})
 	case spec.KindDaemon:
@@ -49,6 +49,13 @@ func (r *renderer) renderService(name string, s *spec.Service) {
 }
 
 func (w *workload) minReady() int32 { return seconds(valueOr(w.service.Rollout.MinReady, 0)) }
+
+func (w *workload) podManagement() appsv1.PodManagementPolicyType {
+	if w.service.Rollout.Parallel {
+		return appsv1.ParallelPodManagement
+	}
+	return ""
+}
 
 func (w *workload) history() *int32 {
 	if w.production {

@@ -104,7 +104,11 @@ func (w *workload) mount(at findings.Scope, mountPath string, v spec.Volume) cor
 	}
 	source := w.volumes.byName[name].source
 	projected := source.ConfigMap != nil || source.Secret != nil || source.Projected != nil || source.DownwardAPI != nil
-	return corev1.VolumeMount{Name: name, MountPath: mountPath, SubPath: cmp.Or(v.Key, v.SubPath), ReadOnly: valueOr(v.ReadOnly, projected && w.production)}
+	mount := corev1.VolumeMount{Name: name, MountPath: mountPath, SubPath: cmp.Or(v.Key, v.SubPath), ReadOnly: valueOr(v.ReadOnly, projected && w.production)}
+	if v.Propagation != "" {
+		mount.MountPropagation = new(corev1.MountPropagationMode(v.Propagation))
+	}
+	return mount
 }
 
 // volumeOf returns the volume that a mount's keys define, if they name a source, and a name for it.
@@ -113,6 +117,9 @@ func (w *workload) volumeOf(at findings.Scope, mountPath string, v spec.Volume) 
 	var items []corev1.KeyToPath
 	if v.Key != "" {
 		items = []corev1.KeyToPath{{Key: v.Key, Path: v.Key}}
+	}
+	for _, item := range v.Items {
+		items = append(items, corev1.KeyToPath{Key: item.Key, Path: cmp.Or(item.Path, item.Key), Mode: (*int32)(item.Mode)})
 	}
 	if v.Name == "" && (v.Empty != nil || v.Size != "") {
 		defined.origin = path.Clean(mountPath)
@@ -150,6 +157,9 @@ func (w *workload) volumeOf(at findings.Scope, mountPath string, v spec.Volume) 
 		}
 	case v.HostPath != "":
 		source.HostPath, name = &corev1.HostPathVolumeSource{Path: v.HostPath}, "host-"+v.HostPath
+		if v.Type != "" {
+			source.HostPath.Type = new(corev1.HostPathType(v.Type))
+		}
 	default:
 		return volume{}, "", false
 	}

@@ -49,6 +49,9 @@ func (r *renderer) selectorOf(name string) map[string]string {
 	if service := r.app.Services[name]; service != nil && len(service.Selector) > 0 {
 		return service.Selector
 	}
+	if job := r.app.Jobs[name]; job != nil && job.Adopted {
+		return merged(job.Labels, job.PodLabels)
+	}
 	return map[string]string{labelName: name, labelInstance: r.app.Name}
 }
 
@@ -69,14 +72,19 @@ func (w *workload) add(kind string, typed metav1.Object) Object {
 // a new image changes the workload alone.
 func (w *workload) meta(name string) metav1.ObjectMeta {
 	if !w.production {
-		return metav1.ObjectMeta{Name: name}
+		return metav1.ObjectMeta{Name: name, Labels: w.pod.ObjectLabels}
 	}
-	return metav1.ObjectMeta{Name: name, Labels: map[string]string{labelName: w.name, labelInstance: w.app.Name}}
+	own := map[string]string{labelName: w.name, labelInstance: w.app.Name}
+	return metav1.ObjectMeta{Name: name, Labels: merged(own, w.app.ObjectLabels, w.pod.ObjectLabels)}
 }
 
 // ownMeta is the metadata of the Deployment, StatefulSet, DaemonSet, Job or CronJob.
 func (w *workload) ownMeta() metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: w.name, Labels: w.labels(), Annotations: w.pod.Annotations}
+	return metav1.ObjectMeta{
+		Name:        w.name,
+		Labels:      merged(w.labels(), w.pod.ObjectLabels, w.pod.Labels, w.pod.WorkloadLabels),
+		Annotations: merged(w.pod.Annotations, w.pod.WorkloadAnnotations),
+	}
 }
 
 func (w *workload) labels() map[string]string {
@@ -103,7 +111,7 @@ func versionOf(image string) string {
 func (w *workload) checkLabels() {
 	for key, labels := range map[string]map[string]string{"labels": w.pod.Labels, "podLabels": w.pod.PodLabels} {
 		for label, value := range labels {
-			if selected, found := w.selector[label]; found && selected != value {
+			if selected, found := w.selector[label]; found && selected != value && (w.service != nil || !w.app.Jobs[w.name].Adopted) {
 				w.at.At(key, label).Error(fmt.Sprintf("the label %s would override the selector", label), "remove it, or choose another name")
 			} else if strings.HasPrefix(label, "berth.dev/") && w.production {
 				w.at.At(key, label).Error("labels under berth.dev/ are berth's own", "choose another name")

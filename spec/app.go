@@ -30,6 +30,8 @@ type App struct {
 	Preset Preset `json:"preset,omitempty" enum:"production,none"`
 	// How short image names are completed, and how images are pulled.
 	Images Images `json:"images,omitzero"`
+	// Labels of every object of the app, and of no pod.
+	ObjectLabels map[string]string `json:"objectLabels,omitempty" keys:"qualified" form:"labelValue"`
 	// What runs all the time, by name.
 	Services map[string]*Service `json:"services,omitempty" keys:"label"`
 	// What runs to an end, by name.

@@ -7,6 +7,9 @@ type Container struct {
 	// The image, whole or to be completed by `images`. Required, but an init container or a sidecar
 	// without one runs the main container's.
 	Image string `json:"image,omitempty"`
+	// When the kubelet pulls this container's image.
+	// Default: `images.pullPolicy`.
+	PullPolicy string `json:"pullPolicy,omitempty" enum:"Always,IfNotPresent,Never"`
 	// Replaces the image's entrypoint. No shell reads it.
 	Command []string `json:"command,omitempty"`
 	// Replaces the image's arguments.
@@ -26,6 +29,8 @@ type Container struct {
 	// How to tell that the container works. The check and timings at the top hold for all three probes.
 	// Default: with only a port, a TCP readiness probe.
 	Health *Health `json:"health,omitempty"`
+	// Commands that run in the container as it starts and stops.
+	Hooks Hooks `json:"hooks,omitzero"`
 	// CPU, memory and other resources.
 	// Default: requests of 10m and 128Mi, and no limit.
 	Resources Resources `json:"resources,omitzero"`
@@ -56,6 +61,16 @@ type Port struct {
 	NodePort int32 `json:"nodePort,omitempty" range:"1,65535"`
 	// The number on the pod's own node, which Pod Security "baseline" forbids.
 	HostPort int32 `json:"hostPort,omitempty" range:"1,65535"`
+	// Leaves the name off the container's port, so that the Service and the probes go by number.
+	Unnamed bool `json:"unnamed,omitempty"`
+}
+
+// Hooks are commands that the kubelet runs in a container. No shell reads them.
+type Hooks struct {
+	// Runs beside the container's own command, once it has started.
+	PostStart []string `json:"postStart,omitempty"`
+	// Runs before the container is told to stop, in place of `shutdown.delay`.
+	PreStop []string `json:"preStop,omitempty"`
 }
 
 // EnvVar is the value of an environment variable, or where it comes from.
@@ -104,27 +119,6 @@ type Resources struct {
 	Requests map[string]Quantity `json:"requests,omitempty" keys:"resource"`
 	// What the container may use at most, by resource.
 	Limits map[string]Quantity `json:"limits,omitempty" keys:"resource"`
-}
-
-// Security says who a container runs as, and what it may do.
-type Security struct {
-	// A user id, or `image` for the image's own, which must not be root. 0 allows root, with the
-	// runtime's usual capabilities. Other containers of the pod follow the main one's.
-	// Default: 1000.
-	User *intstr.IntOrString `json:"user,omitempty" form:"user"`
-	// The group id.
-	// Default: 1000, unless `user` is 0 or `image`.
-	Group *int64 `json:"group,omitempty" range:"0,2147483647"`
-	// The group that owns the pod's volumes. Only the main container sets it.
-	// Default: 1000.
-	FSGroup *int64 `json:"fsGroup,omitempty" range:"0,2147483647"`
-	// Whether the root file system is read-only.
-	// Default: true, with a writable `/tmp`.
-	ReadOnly *bool `json:"readOnly,omitempty"`
-	// Linux capabilities to add, such as `NET_BIND_SERVICE`.
-	Capabilities []string `json:"capabilities,omitempty" form:"capability"`
-	// Gives the container all the rights of its node.
-	Privileged *bool `json:"privileged,omitempty"`
 }
 
 // Order lists names in the order to render them. What it leaves out follows, sorted.

@@ -25,6 +25,10 @@ type Content struct {
 	// Keeps the plain name and changes the object in place, restarting nothing.
 	// Default: the object is immutable and named after its content, so a change restarts its users.
 	Live bool `json:"live,omitempty"`
+	// Labels of the object.
+	Labels map[string]string `json:"labels,omitempty" keys:"qualified" form:"labelValue"`
+	// Annotations of the object.
+	Annotations map[string]string `json:"annotations,omitempty" keys:"qualified"`
 }
 
 // Config is a ConfigMap.

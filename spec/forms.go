@@ -40,6 +40,7 @@ var forms = map[string]form{
 	"routePath":   {"route path", isRoutePath, "write a plain prefix such as /api"},
 	"amount":      {"amount", isAmount, "write a number of pods, or a percentage up to 100%"},
 	"servicePort": {"Service port", func(s string) bool { return s == "none" || isNumber(s, 1, 65535) }, "write a number from 1 to 65535, or none"},
+	"portTarget":  {"port", func(s string) bool { return isNumber(s, 1, 65535) || len(validation.IsValidPortName(s)) == 0 }, "write a number from 1 to 65535, or a port's name"},
 	"user":        {"user", func(s string) bool { return s == "image" || isNumber(s, 0, 1<<31-1) }, "write a numeric id, or image for the image's own user"},
 	"owner":       {"owner", matches(`^\d{1,9}(:\d{1,9})?$`), "write UID or UID:GID in numbers"},
 	"capability":  {"capability", matches(`^[A-Z][A-Z_]*$`), "write it in capitals, as in NET_BIND_SERVICE"},

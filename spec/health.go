@@ -35,6 +35,8 @@ type Check struct {
 	// A declared port, by name or number.
 	// Default: the port named `http` or `grpc`, as the check is, else the first.
 	Port *intstr.IntOrString `json:"port,omitempty" alt:"http,tcp,grpc"`
+	// Lets `port` be a number that the container does not declare.
+	Undeclared bool `json:"undeclared,omitempty" alt:"http,tcp,grpc"`
 	// Headers of the HTTP request.
 	Headers map[string]string `json:"headers,omitempty" alt:"http" keys:"header"`
 	// The scheme of the HTTP request.

@@ -28,6 +28,13 @@ type Job struct {
 	Concurrency string `json:"concurrency,omitempty" alt:"schedule" enum:"allow,forbid,replace"`
 	// How many successful runs, and how many failed ones, are kept.
 	History *int32 `json:"history,omitempty" alt:"schedule" range:"0,"`
+	// How many failed runs are kept.
+	// Default: `history`.
+	FailedHistory *int32 `json:"failedHistory,omitempty" alt:"schedule" range:"0,"`
+	// How late a run may start. One that would be later is skipped.
+	Deadline *time.Duration `json:"deadline,omitempty" alt:"schedule"`
+	// Pauses the schedule. `berth run` still starts the job.
+	Suspend bool `json:"suspend,omitempty" alt:"schedule"`
 	// How often a failed run is tried again.
 	// Default: 0.
 	Retries *int32 `json:"retries,omitempty" range:"0,"`
@@ -39,4 +46,7 @@ type Job struct {
 	// How long a finished run is kept.
 	// Default: 24h, or by `history` on a schedule.
 	TTL *time.Duration `json:"ttl,omitempty"`
+	// Renders the job as the manifest that it came from had it: under its plain name, with its `ttl`,
+	// and without selector labels on its pods.
+	Adopted bool `json:"adopted,omitempty"`
 }

@@ -18,6 +18,41 @@ type Expose struct {
 	Labels map[string]string `json:"labels,omitempty" keys:"qualified" form:"labelValue"`
 	// Annotations of the Service.
 	Annotations map[string]string `json:"annotations,omitempty" keys:"qualified"`
+	// The Service's ports, in order, where they are not simply the containers'.
+	// Default: one for each port of the containers, by its `servicePort`.
+	Ports []ServicePort `json:"ports,omitempty"`
+	// The labels of the pods that it sends to, as for one Service in front of several versions.
+	// Default: the service's selector.
+	Selector map[string]string `json:"selector,omitempty" keys:"qualified" form:"labelValue"`
+	// `Local` keeps a call from outside on the node that took it, and so keeps the caller's address.
+	// Default: `Cluster`.
+	ExternalTraffic string `json:"externalTraffic,omitempty" enum:"Cluster,Local"`
+	// Sends each caller's address to the same pod every time.
+	Sticky bool `json:"sticky,omitempty"`
+	// Lists pods that are not ready too, so that the members of a cluster find each other as they start.
+	Unready bool `json:"unready,omitempty"`
+	// The Service's IP families, in order. Both make it dual-stack.
+	// Default: the cluster's first.
+	IPFamilies []string `json:"ipFamilies,omitempty" enum:"IPv4,IPv6"`
+}
+
+// ServicePort is a port of a Service.
+type ServicePort struct {
+	// Its name. Required if the Service has several ports.
+	Name string `json:"name,omitempty" form:"label"`
+	// The number on the Service. Required.
+	Port int32 `json:"port,omitempty" range:"1,65535"`
+	// The pod's port, by name or number.
+	// Default: the same number.
+	Target *intstr.IntOrString `json:"target,omitempty" form:"portTarget"`
+	// The transport protocol.
+	// Default: `TCP`.
+	Protocol string `json:"protocol,omitempty" enum:"TCP,UDP,SCTP"`
+	// The application protocol, for meshes and gateways.
+	AppProtocol string `json:"appProtocol,omitempty" form:"qualified"`
+	// The number on every node, with the type `node` or `loadbalancer`.
+	// Default: one that Kubernetes picks.
+	NodePort int32 `json:"nodePort,omitempty" range:"1,65535"`
 }
 
 // Route is a host and path that reach a service from outside.
@@ -28,6 +63,9 @@ type Route struct {
 	// The prefix of the paths to take.
 	// Default: `/`.
 	Path string `json:"path,omitempty" form:"routePath"`
+	// How `path` is matched. `ImplementationSpecific` leaves it to the controller of an Ingress.
+	// Default: `Prefix`.
+	PathType string `json:"pathType,omitempty" enum:"Prefix,Exact,ImplementationSpecific"`
 	// The port to send to, by name or number.
 	// Default: the port named `http`, else the first.
 	Port *intstr.IntOrString `json:"port,omitempty"`

@@ -34,10 +34,33 @@ type Pod struct {
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 	// A Kubernetes affinity. The terms of `spread` are added to it.
 	Affinity *corev1.Affinity `json:"affinity,omitempty"`
+	// Kubernetes topology spread constraints.
+	TopologySpread []corev1.TopologySpreadConstraint `json:"topologySpread,omitempty"`
 	// The pods' PriorityClass.
 	PriorityClass string `json:"priorityClass,omitempty" form:"name"`
 	// The pods' RuntimeClass.
 	RuntimeClass string `json:"runtimeClass,omitempty" form:"name"`
+	// Puts the pods on their node's network, which Pod Security "baseline" forbids.
+	HostNetwork bool `json:"hostNetwork,omitempty"`
+	// Lets the pods see their node's processes, which Pod Security "baseline" forbids.
+	HostPID bool `json:"hostPID,omitempty"`
+	// The pods' host name. A stateful service numbers its own.
+	// Default: the pod's name.
+	Hostname string `json:"hostname,omitempty" form:"label"`
+	// The Service under whose name each pod has a DNS name. With it, a stateful service gets no
+	// headless Service beside the one of `expose`.
+	// Default: a stateful service's headless Service.
+	Subdomain string `json:"subdomain,omitempty" form:"label"`
+	// Kubernetes host aliases, which are lines for the pods' `/etc/hosts`.
+	HostAliases []corev1.HostAlias `json:"hostAliases,omitempty"`
+	// Which resolver the pods use.
+	// Default: `ClusterFirst`.
+	DNSPolicy string `json:"dnsPolicy,omitempty" enum:"ClusterFirst,ClusterFirstWithHostNet,Default,None"`
+	// A Kubernetes DNS config: name servers, search domains and options.
+	DNSConfig *corev1.PodDNSConfig `json:"dnsConfig,omitempty"`
+	// Whether the containers get variables such as `DB_PORT` for each Service of the namespace.
+	// Default: true.
+	ServiceLinks *bool `json:"serviceLinks,omitempty"`
 	// What the pods may do with the Kubernetes API.
 	// Default: nothing, and they get no token.
 	Access *Access `json:"access,omitempty"`
@@ -54,6 +77,12 @@ type Pod struct {
 	PodLabels map[string]string `json:"podLabels,omitempty" keys:"qualified" form:"labelValue"`
 	// Annotations of the pods alone.
 	PodAnnotations map[string]string `json:"podAnnotations,omitempty" keys:"qualified"`
+	// Labels of the workload alone, and not its pods.
+	WorkloadLabels map[string]string `json:"workloadLabels,omitempty" keys:"qualified" form:"labelValue"`
+	// Annotations of the workload alone, and not its pods.
+	WorkloadAnnotations map[string]string `json:"workloadAnnotations,omitempty" keys:"qualified"`
+	// Labels of the workload and the objects that go with it, such as its Service, and of no pod.
+	ObjectLabels map[string]string `json:"objectLabels,omitempty" keys:"qualified" form:"labelValue"`
 	// A strategic merge patch for each generated kind, for whatever has no key. Within one, `null`
 	// removes a generated field.
 	Patch map[string]json.RawMessage `json:"patch,omitempty"`
@@ -113,6 +142,14 @@ type Access struct {
 type ServiceAccount struct {
 	// An account that exists already.
 	Name string `json:"name,omitempty" alt:"existing" form:"name"`
+	// The name of the workload's own account.
+	// Default: the workload's.
+	Create string `json:"create,omitempty" alt:"own" form:"name"`
+	// Whether the own account gives its token to pods that do not set `access.token`.
+	// Default: as `access.token`.
+	Automount *bool `json:"automount,omitempty" alt:"own"`
+	// Labels of the workload's own account.
+	Labels map[string]string `json:"labels,omitempty" alt:"own" keys:"qualified" form:"labelValue"`
 	// Annotations of the workload's own account, such as a cloud identity.
 	Annotations map[string]string `json:"annotations,omitempty" alt:"own" keys:"qualified"`
 }

@@ -82,6 +82,8 @@ type Rollout struct {
 	// How many pods, or what percentage, may be missing from the count.
 	// Default: 0 for a Deployment.
 	Unavailable *intstr.IntOrString `json:"unavailable,omitempty" form:"amount"`
+	// Starts and stops the pods of a stateful service all at once. Updates still go one by one.
+	Parallel bool `json:"parallel,omitempty"`
 	// How long a pod must be ready before it counts.
 	MinReady *time.Duration `json:"minReady,omitempty"`
 	// How many old pod templates Kubernetes keeps.

@@ -28,6 +28,7 @@ func (a *App) checkContainer(at findings.Scope, c *Container, images Images) {
 			at.At("ports", name).Error("port "+name+" has no number", "write a number from 1 to 65535")
 		}
 	}
+	checkSecurity(at, c)
 	for name, variable := range c.Env {
 		a.checkEnvVar(at.At("env", name), variable)
 	}
@@ -38,6 +39,7 @@ func (a *App) checkContainer(at findings.Scope, c *Container, images Images) {
 	}
 	for path, volume := range c.Volumes {
 		at := at.At("volumes", path)
+		a.checkVolume(at, volume)
 		if volume.Key == "" {
 			continue
 		}
@@ -68,6 +70,40 @@ func (a *App) checkEnvVar(at findings.Scope, v EnvVar) {
 			at.At("divisor").Error("divisor needs a resource", "add one such as resource: limits.memory")
 		} else if !slices.Contains(units, string(v.Divisor)) {
 			at.At("divisor").Error(fmt.Sprintf("divisor cannot be %s", v.Divisor), "choose from "+strings.Join(units, ", "))
+		}
+	}
+}
+
+func (a *App) checkVolume(at findings.Scope, v Volume) {
+	if v.Type != "" && v.HostPath == "" {
+		at.At("type").Error("type is for a hostPath", "add one, or remove type")
+	}
+	if len(v.Items) > 0 && v.Key != "" {
+		at.At("items").Error("items does not go with key", "keep one of them")
+	} else if len(v.Items) > 0 && v.Secret == "" && v.Config == "" {
+		at.At("items").Error("items needs a secret or a config", "add the one that holds them")
+	}
+	for i, item := range v.Items {
+		if at := at.At("items", strconv.Itoa(i)); item.Key == "" {
+			at.Error("the item has no key", "write {key: KEY, path: PATH}")
+		} else if v.Optional == nil || !*v.Optional {
+			a.checkKey(at, v.Secret, v.Config, item.Key)
+		}
+	}
+}
+
+func checkSecurity(at findings.Scope, c *Container) {
+	s := c.Security
+	privileged := s.Privileged != nil && *s.Privileged
+	if s.NonRoot != nil && *s.NonRoot && s.User != nil && s.User.String() == "0" {
+		at.At("security", "nonRoot").Error("user 0 is root, which nonRoot refuses", "remove one of them")
+	}
+	if privileged && s.Escalation != nil && !*s.Escalation {
+		at.At("security", "escalation").Error("a privileged container can always gain rights", "remove one of them")
+	}
+	for path, volume := range c.Volumes {
+		if volume.Propagation == "Bidirectional" && !privileged {
+			at.At("volumes", path, "propagation").Error("only a privileged container may mount on its node", "write HostToContainer, or add security: {privileged: true}")
 		}
 	}
 }

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 
@@ -67,6 +68,46 @@ func checkPlacement(at findings.Scope, pod *Pod) {
 			checkWeight(at, term.Weight)
 			checkPodTerm(at.At("podAffinityTerm"), term.PodAffinityTerm)
 		}
+	}
+}
+
+func checkTopologySpread(at findings.Scope, constraints []corev1.TopologySpreadConstraint) {
+	for i, c := range constraints {
+		at := at.At(strconv.Itoa(i))
+		checkForm(at.At("topologyKey"), "qualified", c.TopologyKey)
+		checkChoice(at.At("whenUnsatisfiable"), string(c.WhenUnsatisfiable), "DoNotSchedule", "ScheduleAnyway")
+		if c.MaxSkew < 1 {
+			at.At("maxSkew").Error(fmt.Sprintf("maxSkew cannot be %d", c.MaxSkew), "write 1 or more")
+		}
+		if _, err := metav1.LabelSelectorAsSelector(c.LabelSelector); err != nil {
+			at.At("labelSelector").Error(err.Error(), "correct the selector")
+		}
+	}
+}
+
+// checkNames checks the keys on how pods resolve names.
+func checkNames(at findings.Scope, pod *Pod) {
+	checkAddress := func(at findings.Scope, address string) {
+		if _, err := netip.ParseAddr(address); err != nil {
+			at.Error(fmt.Sprintf("%q is not an IP address", address), "write one such as 10.0.0.2")
+		}
+	}
+	for i, alias := range pod.HostAliases {
+		at := at.At("hostAliases", strconv.Itoa(i))
+		checkAddress(at.At("ip"), alias.IP)
+		for j, name := range alias.Hostnames {
+			checkForm(at.At("hostnames", strconv.Itoa(j)), "name", name)
+		}
+	}
+	var servers []string
+	if pod.DNSConfig != nil {
+		servers = pod.DNSConfig.Nameservers
+	}
+	for i, server := range servers {
+		checkAddress(at.At("dnsConfig", "nameservers", strconv.Itoa(i)), server)
+	}
+	if pod.DNSPolicy == string(corev1.DNSNone) && len(servers) == 0 {
+		at.At("dnsPolicy").Error("with dnsPolicy None the pods have no name server", "add dnsConfig: {nameservers: [ADDRESS]}")
 	}
 }
 

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,10 +34,42 @@ func (a *App) checkService(at findings.Scope, s *Service) {
 			}
 		}
 	}
+	if s.Expose != nil {
+		checkExpose(at.At("expose"), s.Expose)
+	}
 	for i, route := range s.Routes {
+		if via := a.Routing.Via; route.PathType == "ImplementationSpecific" && (via == "gateway" || via == "istio") {
+			at.At("routes", strconv.Itoa(i), "pathType").Error("only an Ingress leaves the match to its controller", "write Prefix or Exact")
+		}
 		if via := a.Routing.Via; route.TLS != nil && !route.TLS.None && (via == "gateway" || via == "istio") {
 			at.At("routes", strconv.Itoa(i), "tls").Error("with via: "+via+", TLS ends at the Gateway", "name the certificate on the Gateway and remove tls here")
 		}
+	}
+}
+
+func checkExpose(at findings.Scope, e *Expose) {
+	onNodes := e.Type == "node" || e.Type == "loadbalancer"
+	if e.ExternalTraffic != "" && !onNodes {
+		at.At("externalTraffic").Error("externalTraffic needs a Service that the nodes serve", "add type: node or type: loadbalancer")
+	}
+	if len(e.IPFamilies) > 2 || len(e.IPFamilies) == 2 && e.IPFamilies[0] == e.IPFamilies[1] {
+		at.At("ipFamilies").Error("an IP family is listed twice", "list each once")
+	}
+	taken := map[string]bool{}
+	for i, p := range e.Ports {
+		at, protocol := at.At("ports", strconv.Itoa(i)), cmp.Or(p.Protocol, "TCP")
+		number, onNode := fmt.Sprintf("%d/%s", p.Port, protocol), fmt.Sprintf("node %d/%s", p.NodePort, protocol)
+		switch {
+		case p.Port == 0:
+			at.Error("the port has no number", "write PORT or PORT:TARGET")
+		case p.Name == "" && len(e.Ports) > 1:
+			at.Error("each of several ports needs a name", fmt.Sprintf("write {name: NAME, port: %d}", p.Port))
+		case taken[p.Name] || taken[number] || p.NodePort != 0 && taken[onNode]:
+			at.Error("two ports of the Service have one name or number", "change one of them")
+		case p.NodePort != 0 && !onNodes:
+			at.At("nodePort").Error("nodePort needs a Service that the nodes serve", "add type: node")
+		}
+		taken[p.Name], taken[number], taken[onNode] = true, true, true
 	}
 }
 
@@ -44,6 +77,9 @@ func checkRollout(at findings.Scope, s *Service) {
 	r, recreate := s.Rollout, s.Rollout.Strategy == "recreate"
 	if recreate && (s.Kind == KindStateful || s.Kind == KindDaemon) {
 		at.At("strategy").Error("only a deployment can be recreated", "remove strategy")
+	}
+	if r.Parallel && s.Kind != KindStateful {
+		at.At("parallel").Error("only a stateful service starts its pods one by one", "remove parallel")
 	}
 	for key, set := range map[string]bool{"surge": r.Surge != nil, "unavailable": r.Unavailable != nil} {
 		if set && recreate {
@@ -69,6 +105,9 @@ func (a *App) checkJob(at findings.Scope, j *Job) {
 		checkShortName(at, "a scheduled job")
 	} else if j.Timezone != "" || j.Concurrency != "" || j.History != nil {
 		at.Error("timezone, concurrency and history are for a job with a schedule", `add schedule: "0 6 * * *", or remove them`)
+	}
+	if j.Schedule == "" && (j.FailedHistory != nil || j.Deadline != nil || j.Suspend) {
+		at.Error("failedHistory, deadline and suspend are for a job with a schedule", `add schedule: "0 6 * * *", or remove them`)
 	}
 	if j.When == "" && j.Schedule == "" && (j.Always || j.Irreversible) {
 		at.Error("always and irreversible are for a job that a deploy runs", "add when: before or when: after")
@@ -103,6 +142,9 @@ func (a *App) checkPod(at findings.Scope, main *Container, pod *Pod) {
 		if init.Health != nil && !init.Health.None {
 			at.At("health").Error("an init container is judged by its exit code", "remove health, or make it a sidecar")
 		}
+		if len(init.Hooks.PostStart)+len(init.Hooks.PreStop) > 0 {
+			at.At("hooks").Error("an init container has no hooks", "put the commands in its own, or make it a sidecar")
+		}
 		a.checkHelper(at, &init.Container, images)
 	}
 	for name, sidecar := range pod.Sidecars {
@@ -111,6 +153,8 @@ func (a *App) checkPod(at findings.Scope, main *Container, pod *Pod) {
 		}
 	}
 	checkPlacement(at, pod)
+	checkTopologySpread(at.At("topologySpread"), pod.TopologySpread)
+	checkNames(at, pod)
 	if pod.Access != nil {
 		a.checkAccess(at.At("access"), pod.Access)
 	}
@@ -118,8 +162,11 @@ func (a *App) checkPod(at findings.Scope, main *Container, pod *Pod) {
 
 func (a *App) checkHelper(at findings.Scope, c *Container, images Images) {
 	a.checkContainer(at, c, images)
-	if c.Security.FSGroup != nil {
-		at.At("security", "fsGroup").Error("fsGroup holds for the whole pod", "move it to the workload's own security")
+	s := c.Security
+	for key, set := range map[string]bool{"fsGroup": s.FSGroup != nil, "fsGroupPolicy": s.FSGroupPolicy != "", "groups": len(s.Groups) > 0, "pod": s.Pod != nil} {
+		if set {
+			at.At("security", key).Error(key+" holds for the whole pod", "move it to the workload's own security")
+		}
 	}
 	if len(c.Order.Volumes)+len(c.Order.Containers) > 0 {
 		at.At("order").Error("the order of volumes and containers holds for the whole pod", "move it to the workload's own order")

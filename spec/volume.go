@@ -23,16 +23,24 @@ type Volume struct {
 	Secrets []string `json:"secrets,omitempty" alt:"secrets" form:"name"`
 	// A path on the node, which Pod Security "baseline" forbids.
 	HostPath string `json:"hostPath,omitempty" alt:"hostPath" form:"path"`
+	// What must be at `hostPath`, or is made there.
+	Type string `json:"type,omitempty" alt:"hostPath" enum:"Directory,DirectoryOrCreate,File,FileOrCreate,Socket,CharDevice,BlockDevice"`
 	// The volume's name in the pod, by which containers can share it.
 	// Default: made from its source.
 	Name string `json:"name,omitempty" form:"label"`
 	// One key of the config or secret, mounted as a file. Kubernetes never updates such a file.
 	Key string `json:"key,omitempty" alt:"config,secret" form:"dataKey"`
+	// The keys of the config or secret to put in the folder.
+	// Default: all of them.
+	Items []VolumeItem `json:"items,omitempty" alt:"config,secret"`
 	// The part of the volume to mount.
 	SubPath string `json:"subPath,omitempty" form:"subPath"`
 	// Whether the mount is read-only.
 	// Default: true for configs, secrets and `podinfo`.
 	ReadOnly *bool `json:"readOnly,omitempty"`
+	// Whether the container sees what its node later mounts under the volume, or also the other way round.
+	// Default: `None`.
+	Propagation string `json:"propagation,omitempty" enum:"None,HostToContainer,Bidirectional"`
 	// The files' permissions in octal, such as 0440.
 	Mode *FileMode `json:"mode,omitempty" alt:"config,secret,secrets,podinfo" range:"0,511"`
 	// Lets the pod start without the config or secret.
@@ -40,6 +48,18 @@ type Volume struct {
 	// `UID` or `UID:GID` to own the volume. An init container runs `chown` from the pod's image as root,
 	// which Pod Security "restricted" forbids, so prefer `security.fsGroup`.
 	Owner string `json:"owner,omitempty" alt:"empty,claim,size,hostPath" form:"owner"`
+}
+
+// VolumeItem is one key of a config or secret, as a file.
+type VolumeItem struct {
+	// The key. Required.
+	Key string `json:"key,omitempty" form:"dataKey"`
+	// The file's path in the volume.
+	// Default: the key.
+	Path string `json:"path,omitempty" form:"subPath"`
+	// The file's permissions in octal.
+	// Default: the volume's.
+	Mode *FileMode `json:"mode,omitempty" range:"0,511"`
 }
 
 // EmptyVolume is a folder that lasts as long as its pod.
@@ -63,4 +83,8 @@ type Claim struct {
 	// The access mode.
 	// Default: `ReadWriteOnce`.
 	Access string `json:"access,omitempty" enum:"ReadWriteOnce,ReadWriteOncePod,ReadWriteMany,ReadOnlyMany"`
+	// Labels of the claim.
+	Labels map[string]string `json:"labels,omitempty" keys:"qualified" form:"labelValue"`
+	// Annotations of the claim.
+	Annotations map[string]string `json:"annotations,omitempty" keys:"qualified"`
 }

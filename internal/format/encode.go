@@ -21,6 +21,7 @@ import (
 var TakenFromService = []string{
 	"image", "images", "command", "workdir", "env", "envFrom", "volumes", "init", "resources", "security", "preset",
 	"nodes", "tolerations", "affinity", "priorityClass", "runtimeClass", "access", "serviceAccount",
+	"pullPolicy", "hostAliases", "dnsPolicy", "dnsConfig", "serviceLinks",
 }
 
 // Encode returns a description that loads to the same app and reads no file, as JSON values.

@@ -54,6 +54,8 @@ var (
 var fieldShorthands = map[string]Shorthand{
 	"Container.Command": argvShorthand,
 	"Container.Args":    argvShorthand,
+	"Hooks.PostStart":   argvShorthand,
+	"Hooks.PreStop":     argvShorthand,
 	"Check.Exec":        argvShorthand,
 	"Content.Files":     {Doc: "one path, or a mapping of keys to paths", Scalar: oneItem, Mapping: filesOfMapping},
 	"App.Objects":       {Doc: "one path", Scalar: oneItem},
@@ -72,6 +74,8 @@ var shorthands = map[reflect.Type]Shorthand{
 	reflect.TypeFor[spec.Volume]():         {Doc: "`empty` or `podinfo`", Scalar: oneOfWords("empty", "podinfo")},
 	reflect.TypeFor[spec.EmptyVolume]():    {Doc: "`true`", Scalar: switchedOn},
 	reflect.TypeFor[spec.Expose]():         {Doc: "the type", Scalar: exposeOfWord},
+	reflect.TypeFor[spec.ServicePort]():    {Doc: "`PORT` or `PORT:TARGET`", Scalar: servicePortOfText},
+	reflect.TypeFor[spec.VolumeItem]():     {Doc: "the key", Scalar: under("key")},
 	reflect.TypeFor[spec.Route]():          {Doc: "`HOST`, `/PATH` or `HOST/PATH`", Scalar: routeOfText},
 	reflect.TypeFor[spec.TLS]():            {Doc: "`true`, `false` or the Secret's name", Scalar: switchOr(under("secret"))},
 	reflect.TypeFor[spec.Replicas]():       {Doc: "a number or `external`", Scalar: replicasOfWord},
@@ -84,6 +88,7 @@ var shorthands = map[reflect.Type]Shorthand{
 	reflect.TypeFor[spec.Claim]():          {Doc: "the size", Scalar: under("size")},
 	reflect.TypeFor[spec.EgressPort]():     {Doc: "the number", Scalar: under("port")},
 
+	reflect.TypeFor[map[string]spec.Port]():       {Doc: "a list of numbers, for ports without names", List: portsOfList},
 	reflect.TypeFor[map[string]*spec.Egress]():    {Doc: "a list, whose entries are named after their first host", List: egressOfList},
 	reflect.TypeFor[map[string]spec.EgressPort](): {Doc: "a list of numbers", List: egressPortsOfList},
 }
@@ -221,6 +226,24 @@ func routeOfText(n *tree.Node) *tree.Node {
 	default:
 		return tree.NewMapping(n.Place, tree.NewText(n.Place, n.Text[:slash]).Under("host"), tree.NewText(n.Place, n.Text[slash:]).Under("path"))
 	}
+}
+
+func servicePortOfText(n *tree.Node) *tree.Node {
+	port, target, found := strings.Cut(n.Text, ":")
+	if !found {
+		return under("port")(n)
+	}
+	return tree.NewMapping(n.Place, tree.NewText(n.Place, port).Under("port"), tree.NewText(n.Place, target).Under("target"))
+}
+
+// portsOfList reads each number as an unnamed port, which the Service calls tcp-NUMBER.
+func portsOfList(n *tree.Node) *tree.Node {
+	return byName(n, func(item *tree.Node) (string, *tree.Node) {
+		if _, err := strconv.ParseUint(item.String(), 10, 32); err != nil {
+			return "", nil
+		}
+		return "tcp-" + item.Text, flag(item.Place, "unnamed").With(item.Under("port"))
+	})
 }
 
 func allowOfList(n *tree.Node) *tree.Node {
