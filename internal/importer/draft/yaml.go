@@ -1,0 +1,30 @@
+package draft
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/berth/berth/internal/format"
+	"github.com/berth/berth/spec"
+)
+
+// mapping is a JSON object, as a description is before it is laid out.
+type mapping = map[string]any
+
+// YAML returns the description. Loading it gives the draft's app again.
+func (d *Draft) YAML() ([]byte, error) {
+	description, err := format.Encode(d.App)
+	if err != nil {
+		return nil, err
+	}
+	if len(d.ObjectFiles) > 0 {
+		objects, _ := description["objects"].([]any)
+		objects = slices.Clone(objects)
+		for _, path := range d.ObjectFiles {
+			objects = append(objects, path)
+		}
+		description["objects"] = objects
+	}
+	hoist(description)
+	return layOut(shorten(description, nil, reflect.TypeFor[spec.Description]())), nil
+}
