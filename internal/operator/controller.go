@@ -1,0 +1,151 @@
+package operator
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/berth/berth/api/v1alpha1"
+)
+
+// mostVisits is high because a visit that follows a rollout only waits. Gates bound those that work.
+const mostVisits = 1000
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// reconciler is the controller of Apps.
+type reconciler struct {
+	// cached reads Apps' metadata from the cache, and writes. live reads from the server: by a status
+	// that is out of date, a failed generation would be deployed again.
+	cached   client.Client
+	live     client.Reader
+	recorder events.EventRecorder
+	accounts accounts
+	watches  *watches
+	metrics  *metrics
+	backoff  workqueue.TypedRateLimiter[types.NamespacedName]
+
+	// Repairs have a gate of their own, so as not to queue behind a flood of deploys. That for
+	// rendering is narrow, since naming a secret takes 19 MiB.
+	rendering, deploying, guarding gate
+	// edits holds a channel for each visit, which is told when its App changes.
+	edits sync.Map
+}
+
+func addController(mgr manager.Manager) error {
+	accounts, err := newAccounts(mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	r := &reconciler{
+		cached: mgr.GetClient(), live: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(name),
+		accounts: accounts, watches: newWatches(), backoff: newBackoff[types.NamespacedName](),
+		rendering: make(gate, 2), deploying: make(gate, 12), guarding: make(gate, 12),
+	}
+	if r.metrics, err = registerMetrics(r.watches); err != nil {
+		return err
+	}
+	c, err := controller.New("app", mgr, controller.Options{
+		Reconciler: r, MaxConcurrentReconciles: mostVisits, RateLimiter: newBackoff[reconcile.Request](),
+	})
+	if err != nil {
+		return err
+	}
+	if err := c.Watch(source.Func(r.watches.start)); err != nil {
+		return err
+	}
+	return c.Watch(source.Kind[client.Object](mgr.GetCache(), appMetadata(), r.appHandler()))
+}
+
+func newBackoff[T comparable]() workqueue.TypedRateLimiter[T] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](time.Second, 2*time.Minute)
+}
+
+func appMetadata() *metav1.PartialObjectMetadata {
+	app := &metav1.PartialObjectMetadata{}
+	app.SetGroupVersionKind(appKind)
+	return app
+}
+
+// keepTriggers strips from a cached App the two things that grow with its description.
+func keepTriggers(cached any) (any, error) {
+	if app, ok := cached.(*metav1.PartialObjectMetadata); ok {
+		app.ManagedFields = nil
+		delete(app.Annotations, corev1.LastAppliedConfigAnnotation)
+	}
+	return cached, nil
+}
+
+// appHandler asks for a visit whenever an App changes, other than in its status.
+func (r *reconciler) appHandler() handler.Funcs {
+	changed := func(app client.Object, q queue) {
+		key := client.ObjectKeyFromObject(app)
+		r.backoff.Forget(key)
+		if edited, ok := r.edits.Load(key); ok {
+			select {
+			case edited.(chan struct{}) <- struct{}{}:
+			default:
+			}
+		}
+		q.Add(reconcile.Request{NamespacedName: key})
+	}
+	return handler.Funcs{
+		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { changed(e.Object, q) },
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { changed(e.Object, q) },
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
+			// The start of a deletion raises the generation too.
+			was, is := e.ObjectOld, e.ObjectNew
+			if was.GetGeneration() != is.GetGeneration() || was.GetUID() != is.GetUID() || retryOf(was) != retryOf(is) {
+				changed(is, q)
+			}
+		},
+	}
+}
+
+func retryOf(app client.Object) string { return app.GetAnnotations()[v1alpha1.AnnotationRetry] }
+
+// Reconcile visits an App.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key, edited := request.NamespacedName, make(chan struct{}, 1)
+	r.edits.Store(key, edited)
+	defer r.edits.Delete(key)
+
+	app := &v1alpha1.App{}
+	err := r.cached.Get(ctx, key, appMetadata())
+	if err == nil {
+		err = r.live.Get(ctx, key, app)
+	}
+	var again time.Duration
+	if err == nil {
+		v := &visit{reconciler: r, key: key, app: app, written: app.Status.DeepCopy(), edited: edited}
+		again, err = v.run(ctx)
+	} else if client.IgnoreNotFound(err) == nil {
+		r.forget(key)
+		err = nil
+	}
+	if ctx.Err() != nil {
+		return reconcile.Result{}, nil // the next leader goes on from here
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: again}, nil
+}
+
+func (r *reconciler) forget(key types.NamespacedName) {
+	r.watches.drop(key)
+	r.backoff.Forget(key)
+	r.metrics.ready.DeleteLabelValues(key.Namespace, key.Name)
+}

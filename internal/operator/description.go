@@ -1,0 +1,93 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/berth/berth/api/v1alpha1"
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/findings"
+	"github.com/berth/berth/internal/format"
+	"github.com/berth/berth/load"
+	"github.com/berth/berth/render"
+	"github.com/berth/berth/spec"
+)
+
+// AsApp returns the App that deploys the same objects as app. It holds the values of the app's secrets.
+func AsApp(app *spec.App) (*unstructured.Unstructured, error) {
+	description, err := format.Encode(app)
+	if err != nil {
+		return nil, err
+	}
+	delete(description, "name")
+	delete(description, "context")
+	if _, isMapping := description["namespace"].(map[string]any); !isMapping {
+		delete(description, "namespace")
+	}
+	resource := &unstructured.Unstructured{Object: map[string]any{"spec": description}}
+	resource.SetGroupVersionKind(appKind)
+	resource.SetName(app.Name)
+	resource.SetNamespace(app.NamespaceName())
+	return resource, nil
+}
+
+// renderApp renders an App's description. The keys also tell where the findings of its error are.
+func renderApp(ctx context.Context, resource *v1alpha1.App) (*render.Result, keys, error) {
+	description, err := descriptionOf(resource)
+	if err != nil {
+		return nil, nil, err
+	}
+	text, keys := spell(description)
+	app, err := load.Bytes(ctx, sourceName, text, load.Options{Stage: resource.Spec.Stage})
+	if err != nil {
+		return nil, keys, err
+	}
+	if err := checkIdentity(app, resource).Err(); err != nil {
+		return nil, keys, err
+	}
+	rendered, err := render.App(app)
+	return rendered, keys, err
+}
+
+// descriptionOf returns an App's description, with the App's name and namespace where it names none.
+func descriptionOf(resource *v1alpha1.App) (map[string]any, error) {
+	description := map[string]any{}
+	for key, raw := range resource.Spec.Description {
+		var value any
+		if err := utiljson.Unmarshal(raw, &value); err != nil {
+			return nil, fmt.Errorf("spec.%s: %w", key, err)
+		}
+		description[key] = value
+	}
+	if description["name"] == nil {
+		description["name"] = resource.Name
+	}
+	switch namespace := description["namespace"].(type) {
+	case nil:
+		description["namespace"] = resource.Namespace
+	case map[string]any:
+		if namespace["name"] == nil {
+			namespace["name"] = resource.Namespace
+		}
+	}
+	return description, nil
+}
+
+// checkIdentity keeps an App from standing for another app than the one that its metadata names.
+func checkIdentity(app *spec.App, resource *v1alpha1.App) diag.List {
+	at := findings.New(app.Source)
+	if app.Name != resource.Name {
+		at.At("name").Error(fmt.Sprintf("the app is %q, and the App %q", app.Name, resource.Name), "remove it: metadata.name names the app")
+	}
+	if app.NamespaceName() != resource.Namespace {
+		at.At("namespace").Error(fmt.Sprintf("the app is for namespace %q, and the App is in %q", app.NamespaceName(), resource.Namespace),
+			"remove the name, or create the App in that namespace")
+	}
+	if app.Context != "" {
+		at.At("context").Error("an App is deployed to the cluster that it is in", "remove context")
+	}
+	return at.List()
+}

@@ -1,0 +1,52 @@
+package operator
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/pflag"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/berth/berth/diag"
+)
+
+// Scope is what an operator serves. Its manifests and its process must agree on that.
+type Scope struct {
+	// Home is the operator's own namespace, which holds its Lease.
+	Home string
+	// Namespaces limit it. None means that it serves the Apps of the whole cluster.
+	Namespaces []string
+	// Extensions are those that are switched on.
+	Extensions []Extension
+}
+
+// Extension is a further kind of resource that the operator can serve. Where a method takes
+// namespaces, those are the operator's, and may be none.
+type Extension interface {
+	// Name is that of the flag that switches it on, and Summary that flag's help.
+	Name() string
+	Summary() string
+	// AddFlags declares its settings.
+	AddFlags(*pflag.FlagSet)
+	// Definitions returns those of its resources.
+	Definitions() ([]*apiextensionsv1.CustomResourceDefinition, error)
+	// Rules returns the rights that it needs, by namespace.
+	Rules(namespaces []string) map[string][]rbacv1.PolicyRule
+	// Setup adds its types, its controller and a cache of its own to the manager.
+	Setup(mgr manager.Manager, namespaces []string) error
+}
+
+func (s Scope) check() error {
+	var wrong diag.List
+	for _, namespace := range slices.Concat([]string{s.Home}, s.Namespaces) {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			wrong = append(wrong, diag.Finding{
+				Message: fmt.Sprintf("%q cannot be the name of a namespace", namespace), Cure: "use at most 63 lower-case letters, digits and dashes",
+			})
+		}
+	}
+	return wrong.Err()
+}

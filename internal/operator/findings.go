@@ -1,0 +1,137 @@
+package operator
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/berth/berth/api/v1alpha1"
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/release"
+	"github.com/berth/berth/render"
+)
+
+// These bound a status, which must fit into the App however much is wrong.
+const (
+	mostFindings = 20
+	mostNamed    = 5
+	longestText  = 1000
+)
+
+func (k keys) ofMistake(f diag.Finding) v1alpha1.Finding {
+	return k.worded(v1alpha1.Finding{Cause: v1alpha1.ReasonInvalidDescription, Key: k.at(f.Position), Message: f.Message, Cure: f.Cure})
+}
+
+func (k keys) ofProblem(p release.Problem) v1alpha1.Finding {
+	return k.worded(v1alpha1.Finding{Cause: v1alpha1.ReasonBlocked, Object: objectName(p.Object), Key: k.at(p.Position), Message: p.Message, Cure: p.Cure})
+}
+
+func (k keys) ofFailure(f release.Failure) v1alpha1.Finding {
+	d := f.Diagnosis
+	return k.worded(v1alpha1.Finding{
+		Cause: string(d.Cause), Workload: f.Workload, Object: objectName(f.Object), Key: k.at(d.Position),
+		Message: d.Summary, Evidence: d.Evidence, Cure: d.Cure,
+	})
+}
+
+func ofOtherManager(err *release.ManagedError, app *v1alpha1.App) v1alpha1.Finding {
+	cure := "set spec.takeOver to take it over"
+	if app.Spec.TakeOver {
+		cure = "to take it back, edit the App or change its annotation " + v1alpha1.AnnotationRetry
+	}
+	message := "the app is managed by " + diag.Printable(cmp.Or(err.Manager, "the command line"))
+	return v1alpha1.Finding{Cause: v1alpha1.ReasonManagedElsewhere, Message: message, Cure: cure}
+}
+
+func objectName(ref render.Ref) string {
+	if ref.Kind == "" {
+		return ""
+	}
+	return diag.Printable(ref.String())
+}
+
+// worded makes a finding's text printable and short, and speaks of keys in place of lines and flags.
+func (k keys) worded(f v1alpha1.Finding) v1alpha1.Finding {
+	word := func(text string) string {
+		lines := strings.Split(inAppTerms(k.replaceLines(text)), "\n")
+		return clip(strings.Join(convert(lines, diag.Printable), "\n"), longestText)
+	}
+	f.Key, f.Message, f.Cure = clip(f.Key, longestText), word(f.Message), word(f.Cure)
+	return f
+}
+
+type rewording struct {
+	from *regexp.Regexp
+	to   string
+}
+
+var rewordings = sync.OnceValue(func() []rewording {
+	return []rewording{
+		{regexp.MustCompile(`(pass|deploy with) --adopt`), "set spec.adopt"},
+		{regexp.MustCompile(`pass --replace (\S+) to delete it and create it anew`), "delete $1 to have it created anew"},
+		{regexp.MustCompile(`with --delete-data, since`), "though"},
+		{regexp.MustCompile(`(with|leave out) --stage`), "$1 spec.stage"},
+		{regexp.MustCompile(`set it with --var \S+`), "give it a value under vars"},
+		{regexp.MustCompile(`berth rollback --`), "berth rollback --take-over --"},
+		{regexp.MustCompile(`\byou may not\b`), "the App's account may not"},
+	}
+})
+
+// inAppTerms turns advice for the command line into the same for an App.
+func inAppTerms(text string) string {
+	for _, r := range rewordings() {
+		text = r.from.ReplaceAllString(text, r.to)
+	}
+	return text
+}
+
+func errorsOf(findings diag.List) diag.List {
+	return slices.DeleteFunc(slices.Clone(findings), func(f diag.Finding) bool { return f.Warning })
+}
+
+func bounded(diagnosis []v1alpha1.Finding) []v1alpha1.Finding {
+	return diagnosis[:min(len(diagnosis), mostFindings)]
+}
+
+// sentence returns a finding on one line.
+func sentence(f v1alpha1.Finding) string {
+	text := f.Message
+	for _, subject := range []string{cmp.Or(f.Workload, f.Object), f.Key} {
+		if subject != "" {
+			text = subject + ": " + text
+		}
+	}
+	if f.Cure != "" {
+		text += "; " + f.Cure
+	}
+	return strings.TrimSuffix(strings.ReplaceAll(text, "\n", " "), ".")
+}
+
+func summary(diagnosis []v1alpha1.Finding) string { return firstOf(convert(diagnosis, sentence), ". ") }
+
+// firstOf joins the first few items, and counts the rest.
+func firstOf(items []string, separator string) string {
+	if len(items) > mostNamed {
+		return fmt.Sprintf("%s (and %d more)", strings.Join(items[:mostNamed], separator), len(items)-mostNamed)
+	}
+	return strings.Join(items, separator)
+}
+
+func clip(text string, bytes int) string {
+	const ellipsis = "…"
+	if len(text) <= bytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:bytes-len(ellipsis)], "") + ellipsis
+}
+
+func convert[From, To any](items []From, f func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = f(item)
+	}
+	return converted
+}

@@ -1,0 +1,51 @@
+package operator
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/release"
+)
+
+const (
+	// longestStay ends the turn of an operation that is stuck, as on a webhook that does not answer.
+	longestStay = 10 * time.Second
+	// waitingStay ends that of one which has begun to wait for pods or for a lock.
+	waitingStay = time.Second
+)
+
+// gate bounds how many operations work at once, and so the operator's memory.
+type gate chan struct{}
+
+// turn is an operation's place behind a gate. The operation may go on after its turn has ended.
+type turn struct {
+	end     func()
+	timer   *time.Timer
+	waiting sync.Once
+}
+
+func (g gate) enter(ctx context.Context) (*turn, error) {
+	select {
+	case g <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	t := &turn{end: sync.OnceFunc(func() { <-g })}
+	t.timer = time.AfterFunc(longestStay, t.end)
+	return t, nil
+}
+
+func (t *turn) leave() {
+	t.timer.Stop()
+	t.end()
+}
+
+// observe keeps an operation that waits from holding up others.
+func (t *turn) observe(e release.Event) {
+	if e.Type == release.EventProgress || e.Type == release.EventWaiting {
+		t.beginWaiting()
+	}
+}
+
+func (t *turn) beginWaiting() { t.waiting.Do(func() { t.timer.Reset(waitingStay) }) }

@@ -1,0 +1,115 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/berth/berth/api/v1alpha1"
+	"github.com/berth/berth/release"
+	"github.com/berth/berth/rollout"
+)
+
+// guard looks after a generation whose deploy has ended. Without drift it only reads.
+func (v *visit) guard(ctx context.Context) (verdict, error) {
+	status, err := v.inspect(ctx)
+	_, blocked := errors.AsType[*release.BlockedError](err)
+	if blocked || errors.Is(err, release.ErrNotFound) {
+		if v.hasFailed() {
+			v.log(ctx).Info("drift cannot be undone from the history", "cause", err.Error())
+			return v.failed(), nil
+		}
+		// The description has what the history may lack: itself, and the values of generated Secrets.
+		return v.deploy(ctx, restoring)
+	}
+	switch {
+	case err != nil:
+		return v.obstacle(err, nil)
+	case !v.hasFailed():
+		return v.health(status), nil
+	case v.hasRecovered(status):
+		return v.deploy(ctx, resuming)
+	}
+	return v.failed(), nil
+}
+
+// inspect undoes the app's drift, has its objects watched, and says how it is doing.
+func (v *visit) inspect(ctx context.Context) (*release.Status, error) {
+	turn, err := v.guarding.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer turn.leave()
+	engine, app := v.account.engine, v.releaseApp()
+	status, err := engine.Status(ctx, app)
+	if err != nil {
+		return nil, err
+	}
+	if latest := cmp.Or(status.Latest, status.Revision); latest != nil && latest.Manager != managerName {
+		return nil, &release.ManagedError{App: app, Manager: latest.Manager}
+	}
+	v.noteRevision(status.Revision)
+	v.watches.set(v.key, v.account, status.Inventory)
+	if len(status.Drift) == 0 {
+		return status, nil
+	}
+	outcome, err := engine.Repair(ctx, app, v.account.options(turn.observe))
+	if err != nil || len(outcome.Plan.Changes) == 0 {
+		return status, err
+	}
+	v.metrics.repairs.Inc()
+	v.inform(ctx, reasonRepaired, "put back "+firstOf(convert(outcome.Plan.Changes, describeDrift), "; "))
+	return engine.Status(ctx, app)
+}
+
+// describeDrift names fields and leaves their values out.
+func describeDrift(change release.Change) string {
+	if change.Action == release.Create {
+		return change.Object.String() + ", which was deleted"
+	}
+	if len(change.Fields) == 0 {
+		return change.Object.String()
+	}
+	return firstOf(convert(change.Fields, func(field release.FieldChange) string {
+		if field.Editor != "" {
+			return field.Path + " (edited by " + field.Editor + ")"
+		}
+		return field.Path
+	}), ", ") + " of " + change.Object.String()
+}
+
+func (v *visit) health(status *release.Status) verdict {
+	var awaited []string
+	var diagnosis []v1alpha1.Finding
+	for _, w := range status.Workloads {
+		if w.State == rollout.Failed {
+			diagnosis = append(diagnosis, keys(nil).ofFailure(release.Failure{Workload: w.Name, Object: w.Object, Diagnosis: w.Diagnosis}))
+		} else if w.State != rollout.Ready {
+			awaited = append(awaited, w.Name+": "+w.Message)
+		}
+	}
+	var result verdict
+	switch {
+	case len(diagnosis) > 0:
+		result = stalledBy(diagnosis...)
+	case len(awaited) > 0:
+		result = verdict{phase: reconciling, reason: v1alpha1.ReasonProgressing, message: firstOf(awaited, "; ")}
+	default:
+		return v.deployed()
+	}
+	result.ailing = true
+	return result
+}
+
+// hasRecovered reports whether a failed deploy is in place whose workloads have all come up since,
+// as after a database that was late. A job or a refused write does not recover by itself.
+func (v *visit) hasRecovered(status *release.Status) bool {
+	if last := v.lastDeploy(); last.State != string(release.Failed) || last.Resumed || !status.Healthy {
+		return false
+	}
+	return !slices.ContainsFunc(v.app.Status.Diagnosis, func(f v1alpha1.Finding) bool {
+		isIt := func(w release.WorkloadStatus) bool { return w.Object.String() == f.Object }
+		return f.Cause == string(release.ApplyFailed) || !slices.ContainsFunc(status.Workloads, isIt)
+	})
+}

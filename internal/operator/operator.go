@@ -1,0 +1,107 @@
+// Package operator keeps Apps deployed. [Run] runs it, and [Manifests] returns what installs it.
+//
+// It is a thin caller of packages load, render and release. Each look at an App is a visit: it deploys
+// a generation that has not been deployed yet (deploy.go), or else undoes drift and judges the app's
+// health (guard.go), and ends in a verdict for the status (verdict.go). Watches on the app's objects
+// say when to look again (watches.go).
+//
+// With its own rights the operator touches only Apps, Events and its Lease. All else, the watches
+// too, it does as the App's service account (account.go).
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/berth/berth/api/v1alpha1"
+)
+
+const (
+	// name is that of the operator's Deployment, account and Lease, and of the reporter of its Events.
+	name = "berth-operator"
+	// managerName is how an app's history names the operator.
+	managerName = "the operator"
+)
+
+var appKind = v1alpha1.GroupVersion.WithKind("App")
+
+// Options say how the operator runs.
+type Options struct {
+	Scope
+	// LeaderElection has all but one of several operators stand by.
+	LeaderElection bool
+	// MetricsAddress and HealthAddress are each a host:port to listen on, or empty for none.
+	MetricsAddress, HealthAddress string
+	// Log receives all that the process logs, its libraries too.
+	Log slog.Handler
+}
+
+// Run runs the operator until the context ends or it loses the lead. It is meant to be all that a process does.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	if err := options.check(); err != nil {
+		return err
+	}
+	logger := logr.FromSlogHandler(options.Log)
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+
+	mgr, err := newManager(config, options)
+	if err != nil {
+		return err
+	}
+	if _, err := mgr.GetRESTMapper().RESTMapping(appKind.GroupKind(), appKind.Version); meta.IsNoMatchError(err) {
+		return errors.New("the cluster does not serve Apps; apply what `berth operator manifests` prints")
+	} else if err != nil {
+		return err
+	}
+	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), addController(mgr)); err != nil {
+		return err
+	}
+	for _, extension := range options.Extensions {
+		if err := extension.Setup(mgr, options.Namespaces); err != nil {
+			return fmt.Errorf("%s: %w", extension.Name(), err)
+		}
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(config *rest.Config, options Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.QPS, config.UserAgent = -1, name // the server's own fairness paces it
+	watched := cache.Options{DefaultTransform: keepTriggers}
+	if len(options.Namespaces) > 0 {
+		watched.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range options.Namespaces {
+			watched.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return manager.New(config, manager.Options{
+		Scheme:                        scheme,
+		Cache:                         watched,
+		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
+		HealthProbeBindAddress:        options.HealthAddress,
+		LeaderElection:                options.LeaderElection,
+		LeaderElectionID:              name,
+		LeaderElectionNamespace:       options.Home,
+		LeaderElectionReleaseOnCancel: true,
+	})
+}

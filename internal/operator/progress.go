@@ -1,0 +1,84 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/api/v1alpha1"
+	"github.com/berth/berth/release"
+	"github.com/berth/berth/rollout"
+)
+
+// reportInterval is the least time between two writes of a status during a deploy.
+const reportInterval = 2 * time.Second
+
+// progress is how far a deploy has come.
+type progress struct {
+	keys keys
+
+	mu       sync.Mutex
+	reason   string
+	headline string // empty as long as the deploy only plans
+	awaited  map[string]string
+	failures []v1alpha1.Finding
+}
+
+func newProgress(keys keys) *progress {
+	return &progress{keys: keys, reason: v1alpha1.ReasonDeploying, awaited: map[string]string{}}
+}
+
+func (p *progress) observe(e release.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch e.Type {
+	case release.EventWaiting:
+		p.headline = e.Message
+	case release.EventStarted:
+		p.headline = fmt.Sprintf("deploying revision %d", e.Revision.Number)
+	case release.EventRollingBack:
+		p.reason, p.headline = v1alpha1.ReasonRollingBack, fmt.Sprintf("going back to revision %d", e.Revision.Number)
+		clear(p.awaited)
+	case release.EventFailed:
+		p.failures = append(p.failures, p.keys.ofFailure(*e.Failure))
+	case release.EventProgress:
+		if delete(p.awaited, e.Workload); e.Status.State == rollout.Progressing {
+			p.awaited[e.Workload] = e.Status.Message
+		}
+	}
+}
+
+// verdict reports false if there is nothing to say yet.
+func (p *progress) verdict() (verdict, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var parts []string
+	if p.headline != "" {
+		parts = append(parts, p.headline)
+	}
+	for _, workload := range slices.Sorted(maps.Keys(p.awaited)) {
+		parts = append(parts, workload+": "+p.awaited[workload])
+	}
+	return verdict{phase: reconciling, reason: p.reason, message: firstOf(parts, "; "), diagnosis: slices.Clone(p.failures)}, len(parts) > 0
+}
+
+// report writes a deploy's progress to the status until that has ended.
+func (v *visit) report(ctx context.Context, p *progress, ended <-chan struct{}) {
+	ticker := time.NewTicker(reportInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ended:
+			return
+		case <-ticker.C:
+		}
+		if current, ok := p.verdict(); ok {
+			if err := v.conclude(ctx, current); err != nil && ctx.Err() == nil {
+				v.log(ctx).Error(err, "the progress could not be written")
+			}
+		}
+	}
+}

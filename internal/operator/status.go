@@ -1,0 +1,94 @@
+package operator
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth/berth/api/v1alpha1"
+)
+
+// longestMessage is well below the limit that conditions have by convention.
+const longestMessage = 8 << 10
+
+// persistence outlasts a restart of the API server: only the status remembers that a generation has failed.
+var persistence = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: 9}
+
+// conclude puts a verdict into the status, and writes that if it has changed.
+func (v *visit) conclude(ctx context.Context, result verdict) error {
+	status := &v.app.Status
+	status.ObservedGeneration = v.app.Generation
+	if !v.hasFailed() {
+		status.Diagnosis = bounded(result.diagnosis)
+	}
+	result.setConditions(status)
+	v.metrics.observeVerdict(v.key, result)
+	if equality.Semantic.DeepEqual(status, v.written) {
+		return nil
+	}
+
+	before := &v1alpha1.App{ObjectMeta: metav1.ObjectMeta{Namespace: v.key.Namespace, Name: v.key.Name}, Status: *v.written}
+	mayPass := func(err error) bool {
+		return ctx.Err() == nil && !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err)
+	}
+	err := retry.OnError(persistence, mayPass, func() error {
+		// The UID in the patch keeps it off another App of the same name.
+		after := &v1alpha1.App{ObjectMeta: before.ObjectMeta, Status: *status.DeepCopy()}
+		after.UID = v.app.UID
+		return v.cached.Status().Patch(ctx, after, client.MergeFrom(before))
+	})
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	v.announce(ctx, result)
+	v.written = status.DeepCopy()
+	return nil
+}
+
+func (r verdict) setConditions(status *v1alpha1.AppStatus) {
+	set := func(kind string, value metav1.ConditionStatus) {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: kind, Status: value, Reason: r.reason, Message: clip(r.message, longestMessage), ObservedGeneration: status.ObservedGeneration,
+		})
+	}
+	switch r.phase {
+	case ready:
+		set(v1alpha1.ConditionReady, metav1.ConditionTrue)
+	case suspended:
+		set(v1alpha1.ConditionReady, metav1.ConditionUnknown)
+	default:
+		set(v1alpha1.ConditionReady, metav1.ConditionFalse)
+	}
+	for kind, holds := range map[string]bool{v1alpha1.ConditionReconciling: r.phase == reconciling, v1alpha1.ConditionStalled: r.phase == stalled} {
+		if holds {
+			set(kind, metav1.ConditionTrue)
+		} else {
+			meta.RemoveStatusCondition(&status.Conditions, kind)
+		}
+	}
+}
+
+// announce makes an Event of a verdict that is news against the status as it was written before.
+func (v *visit) announce(ctx context.Context, result verdict) {
+	was := meta.FindStatusCondition(v.written.Conditions, v1alpha1.ConditionReady)
+	sameDeploy := equality.Semantic.DeepEqual(v.written.LastDeploy, v.app.Status.LastDeploy)
+	if was != nil && was.ObservedGeneration == v.app.Generation && sameDeploy {
+		// Pods come and go with every autoscaler's step, which is no news.
+		if was.Reason == result.reason || was.Reason == v1alpha1.ReasonProgressing && result.phase == ready {
+			return
+		}
+	}
+	switch {
+	case result.phase == stalled, result.reason == v1alpha1.ReasonRetrying:
+		v.warn(ctx, result.reason, result.message)
+	case result.phase != reconciling:
+		v.inform(ctx, result.reason, result.message)
+	}
+}
