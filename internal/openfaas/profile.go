@@ -16,13 +16,13 @@ import (
 )
 
 // addProfile lays the Function's Profiles over one another, and gives the service the result.
-func addProfile(at findings.Scope, s *spec.Service, f *openfaasv1.FunctionSpec, profiles map[string]*openfaasv1.ProfileSpec) {
+func addProfile(at findings.Scope, s *spec.Service, f *openfaasv1.FunctionSpec, around Surroundings) {
 	var taken []*openfaasv1.ProfileSpec
 	for _, name := range ProfileNames(f) {
-		if profile := profiles[name]; profile != nil {
+		if profile := around.Profiles[name]; profile != nil {
 			taken = append(taken, profile.DeepCopy())
 		} else {
-			at.Error(fmt.Sprintf("there is no Profile %q", name), "create it, or take it off the list")
+			at.Error(fmt.Sprintf("there is no Profile %q", name), "create it in the namespace "+around.ProfilesNamespace+", or take it off the list")
 		}
 	}
 	var pod podPatch

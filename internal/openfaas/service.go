@@ -64,6 +64,8 @@ type Surroundings struct {
 	Settings
 	// Profiles holds those that exist, by name.
 	Profiles map[string]*openfaasv1.ProfileSpec
+	// ProfilesNamespace is where they were sought.
+	ProfilesNamespace string
 	// Secrets holds the types of those that exist, by name.
 	Secrets map[string]corev1.SecretType
 	// Selector is that of a Deployment that exists already, since it cannot change.
@@ -107,7 +109,7 @@ func Service(at findings.Scope, fn *openfaasv1.Function, around Surroundings) *s
 	}
 	addLabels(at.At("labels"), s, f.Labels)
 	addSecrets(at.At("secrets"), s, f.Secrets, around.Secrets)
-	addProfile(at.At("annotations", AnnotationProfile), s, f, around.Profiles)
+	addProfile(at.At("annotations", AnnotationProfile), s, f, around)
 	return s
 }
 
