@@ -161,6 +161,7 @@ func TestRestartedControllerWritesNothing(t *testing.T) {
 	w.await(fn, reasonReady)
 	d := w.deployment("thumbs")
 	w.edit(d, func() { d.Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"] = "now" })
+	restarted := d.Spec
 	w.eventually("the restart to end", func() bool {
 		d = w.deployment("thumbs")
 		return d.Status.ObservedGeneration == d.Generation && d.Status.Replicas == 1 && d.Status.UpdatedReplicas == 1
@@ -180,7 +181,7 @@ func TestRestartedControllerWritesNothing(t *testing.T) {
 			t.Errorf("the controller asked for %+v", request)
 		}
 	}
-	if diff := cmp.Diff(d.Spec, w.deployment("thumbs").Spec); diff != "" {
+	if diff := cmp.Diff(restarted, w.deployment("thumbs").Spec); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	openfaasv1 "github.com/berth/berth/api/openfaas/v1"
 	"github.com/berth/berth/internal/names"
@@ -36,7 +37,7 @@ func (r *reconciler) writeDeployment(ctx context.Context, fn *openfaasv1.Functio
 	switch {
 	case recorded == inheritedPrefix+hash, recorded == "" && runsAlready(fn, live, want):
 		hash = inheritedPrefix + hash
-	case recorded != hash || !equality.Semantic.DeepDerivative(want.Spec.Template, live.Spec.Template):
+	case recorded != hash || hasDrifted(&live.Spec.Template, &want.Spec.Template):
 		live.Spec.Template = want.Spec.Template
 	}
 	setMetadata(fn, &live.ObjectMeta, &want.ObjectMeta)
@@ -64,6 +65,14 @@ func (r *reconciler) writeDeployment(ctx context.Context, fn *openfaasv1.Functio
 		r.event(fn, corev1.EventTypeNormal, "Adopted", "took over the Deployment "+live.Name+" and left its pods running")
 	}
 	return nil
+}
+
+// hasDrifted reports whether a field that is set in want has another value in live. It compares them
+// as JSON, where a number that is left to the server's default is absent and not zero.
+func hasDrifted(live, want *corev1.PodTemplateSpec) bool {
+	has, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(live)
+	wants, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(want)
+	return !equality.Semantic.DeepDerivative(wants, has)
 }
 
 func (r *reconciler) writeService(ctx context.Context, fn *openfaasv1.Function, live, want *corev1.Service) error {
