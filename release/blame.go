@@ -32,19 +32,23 @@ var envField = regexp.MustCompile(`\.env\[([^\]]+)\]\.value`)
 
 // blame fills in a diagnosis's position, and returns what the key at fault held before.
 func (e *execution) blame(s *step, d *rollout.Diagnosis) (was string) {
-	key := strings.Join(d.Key, ".")
-	if key == "image" {
-		was = e.imageBefore(s, d.Container)
-		// A crash is put down to the image for want of better. If that is the same, the fault is in what is not.
-		if was == "" && s.live != nil && (d.Cause == rollout.Crash || d.Cause == rollout.JobFailed) {
-			if config := e.changedConfig(s); config != nil && changedKey(s, d.Container) == nil {
-				d.Position = config.position
-				return ""
-			}
-			if changed := changedKey(s, d.Container); changed != nil {
-				d.Key, key = changed, strings.Join(changed, ".")
-			}
+	was = e.imageBefore(s, d.Container)
+	// All that a diagnosis knows of a crash is that the program is at fault. What has changed says more.
+	if (d.Cause == rollout.Crash || d.Cause == rollout.JobFailed) && len(d.Key) == 1 && slices.Contains([]string{"image", "command", "args"}, d.Key[0]) {
+		changed, config := changedKey(s, d.Container), e.changedConfig(s)
+		switch {
+		case was != "":
+			d.Key = []string{"image"}
+		case changed != nil:
+			d.Key = changed
+		case config != nil && (s.live != nil || e.ledger.Runs[s.workload].Succeeded != ""):
+			d.Position = config.position
+			return ""
 		}
+	}
+	key := strings.Join(d.Key, ".")
+	if key != "image" {
+		was = ""
 	}
 	d.Position = e.target.locate(s.object, d.Container, d.Key...)
 	suffix := fieldOfKey[key]

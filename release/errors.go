@@ -24,7 +24,7 @@ type BlockedError struct {
 	Problems []Problem
 }
 
-// Error returns the problems, one to a line.
+// Error returns the problems, each on a new line.
 func (e *BlockedError) Error() string {
 	lines := make([]string, len(e.Problems))
 	for i, p := range e.Problems {

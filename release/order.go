@@ -26,7 +26,7 @@ const (
 type order struct {
 	*draft
 	hasGates bool
-	// early services are needed by a `before` job that runs, and late ones need an `after` job that does.
+	// early workloads are needed by a `before` job that runs, and late ones need an `after` job that does.
 	early, late map[string]bool
 }
 

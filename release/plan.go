@@ -2,6 +2,7 @@ package release
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/render"
@@ -110,11 +111,16 @@ type Problem struct {
 	Cure string `json:"cure,omitempty"`
 }
 
-// String returns the problem on one line: "file:line:column: Kind/name: message; cure".
+// String returns "file:line:column: Kind/name: message; cure", and below that any lines to copy.
 func (p Problem) String() string {
-	finding := diag.Finding{Position: p.Position, Message: p.Message, Cure: p.Cure}
+	cure, lines, _ := strings.Cut(p.Cure, "\n")
+	finding := diag.Finding{Position: p.Position, Message: p.Message, Cure: cure}
 	if p.Object.Kind != "" {
 		finding.Message = p.Object.String() + ": " + p.Message
 	}
-	return finding.Error()
+	text := finding.Error()
+	for line := range strings.Lines(lines) {
+		text += "\n    " + diag.Printable(strings.TrimSuffix(line, "\n"))
+	}
+	return text
 }

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"reflect"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fields"
@@ -185,12 +188,21 @@ func (d *draft) tryUpdate(ctx context.Context, s *step) (err error) {
 	} else {
 		s.after, s.refusal, err = d.try(ctx, s.address(), s.desired, s.manager())
 	}
+	if s.refusal == nil && staysHeadless(s) {
+		s.refusal = apierrors.NewInvalid(groupKind(s.ref), s.ref.Name, field.ErrorList{field.Forbidden(field.NewPath("spec", "clusterIP"), "field is immutable")})
+	}
 	if s.after == nil {
 		s.after = fields.Overlay(s.live, s.desired)
 	} else if s.handover {
 		set(s.after, valueAt(s.live, "spec", "replicas"), "spec", "replicas")
 	}
 	return err
+}
+
+// staysHeadless reports whether a Service is meant to get an address, which the server would quietly not give it.
+func staysHeadless(s *step) bool {
+	return kindOf(s.ref) == kindService && textAt(s.after, "spec", "clusterIP") == corev1.ClusterIPNone &&
+		textAt(s.desired, "spec", "clusterIP") == "" && valueAt(s.desired, "spec", "clusterIPs") == nil
 }
 
 // try runs an apply dry. It tells the server's refusal apart from a failure to get an answer.

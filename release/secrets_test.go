@@ -1,0 +1,76 @@
+package release_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"io"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/release"
+)
+
+const marker = "s3cr3t-marker"
+
+func wantNoMarker(t *testing.T, text string) {
+	t.Helper()
+	for _, form := range []string{marker, base64.StdEncoding.EncodeToString([]byte(marker[:12]))} {
+		if i := strings.Index(text, form); i >= 0 {
+			t.Errorf("a secret's value shows in: %s", text[max(0, i-200):min(len(text), i+50)])
+		}
+	}
+}
+
+func TestSecretValuesShowNowhere(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	describe := func(tag, suffix string) string {
+		return api(tag, "envFrom: [{secret: generated}, {secret: fixed}]") + `
+jobs: {leak: {from: api, image: "leak:leak"}}
+secrets:
+  generated: {data: {A: ` + marker + `-generated` + suffix + `}}
+  fixed: {live: true, data: {B: ` + marker + `-fixed` + suffix + `}}
+`
+	}
+	var seen []any
+	note := func(result any, err error) {
+		s.log.Lock()
+		defer s.log.Unlock()
+		if seen = append(seen, result, s.log.events); err != nil {
+			seen = append(seen, err.Error())
+		}
+	}
+	// The value is first in plain sight, and then moves to the Secret.
+	s.deploy(api("1", "env: {A: "+marker+"-generated}"))
+	note(s.try(describe("1", "")))
+	note(s.try(describe("2", "-rotated")))
+	wantText(t, dump(seen), "data.A", "data.B", "(secret)")
+	note(s.try(describe("3-leak", "-again"), impatient))
+	note(s.client.Run(t.Context(), s.app, "leak", s.options().Options))
+	note(s.client.Compare(t.Context(), s.render(describe("4", "")), 3))
+	s.patch("Secret/fixed", "{stringData: {B: "+marker+"-edited}}")
+	note(s.client.Status(t.Context(), s.app))
+	note(s.rollback(release.RollbackOptions{Options: s.options().Options, WithSecrets: true}))
+	s.webhook("secrets", describe("4", "-denied"), func(bool) (patch, denial string) { return "", "too weak: " + marker + "-fixed-denied" })
+	note(s.try(describe("4", "-denied")))
+	note(s.client.History(t.Context(), s.app))
+	wantText(t, dump(seen), "A=***", "too weak: ***")
+	wantNoMarker(t, dump(seen))
+
+	for name, obj := range s.objects() {
+		if strings.HasPrefix(name, "Secret/") {
+			delete(obj, "data")
+		}
+		wantNoMarker(t, dump(obj))
+	}
+	wantNoMarker(t, dump(s.jobs()))
+	revisions := must(s.Client.CoreV1().Secrets(s.app.Namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "berth.dev/history,berth.dev/revision!=1"}))(t)
+	for _, revision := range revisions.Items {
+		wantNoMarker(t, dump(revision.ObjectMeta))
+		content := string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(revision.Data["content"])))(t)))(t))
+		wantEqual(t, []bool{strings.Contains(content, `"data":{"B":`), strings.Contains(content, `"data":{"A":`)}, []bool{true, false})
+	}
+}
