@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -99,5 +101,63 @@ func (w word) Set(value string) error {
 		return errors.New("it is empty")
 	}
 	*w.value = value
+	return nil
+}
+
+// duration is a flag that takes a length of time above zero. As in a description, a bare number is seconds.
+type duration struct{ value *time.Duration }
+
+func (d duration) Type() string { return "DURATION" }
+
+func (d duration) String() string {
+	if *d.value == 0 {
+		return ""
+	}
+	return d.value.String()
+}
+
+func (d duration) Set(text string) error {
+	value, err := time.ParseDuration(text)
+	if err != nil {
+		value, err = time.ParseDuration(text + "s")
+	}
+	if err != nil || value <= 0 {
+		return errors.New("write a time such as 90s, 5m or 2h")
+	}
+	*d.value = value
+	return nil
+}
+
+// count is a flag that takes a whole number from some least one up.
+type count struct {
+	value *int
+	least int
+}
+
+func (c count) String() string { return strconv.Itoa(*c.value) }
+func (c count) Type() string   { return "int" }
+
+func (c count) Set(text string) error {
+	value, err := strconv.Atoi(text)
+	if err != nil || value < c.least {
+		return errors.New("write a number from " + strconv.Itoa(c.least) + " up")
+	}
+	*c.value = value
+	return nil
+}
+
+// objectList is a flag that takes objects as KIND/NAME.
+type objectList struct{ objects *[]string }
+
+func (l objectList) String() string { return strings.Join(*l.objects, ",") }
+func (l objectList) Type() string   { return "KIND/NAME" }
+
+func (l objectList) Set(text string) error {
+	for object := range strings.SplitSeq(text, ",") {
+		if kind, name, _ := strings.Cut(object, "/"); kind == "" || name == "" {
+			return errors.New("write KIND/NAME, such as StatefulSet/db")
+		}
+		*l.objects = append(*l.objects, object)
+	}
 	return nil
 }

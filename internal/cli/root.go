@@ -25,10 +25,26 @@ what will change, deploys it, and explains and undoes a rollout that fails.`,
 		Version: currentVersion(),
 	}
 	addGroup(root, groupWrite, "Describe an app:",
+		newInit(inv),
 		newCheck(inv),
+		newRender(inv),
+		newExplain(inv),
+		newSchema(inv),
 	)
-	addGroup(root, groupDeploy, "Change what runs:")
-	addGroup(root, groupInspect, "See what runs:")
+	addGroup(root, groupDeploy, "Change what runs:",
+		newPlan(inv),
+		newDeploy(inv),
+		newRollback(inv),
+		newRestart(inv),
+		newRun(inv),
+		newDelete(inv),
+	)
+	addGroup(root, groupInspect, "See what runs:",
+		newStatus(inv),
+		newLogs(inv),
+		newHistory(inv),
+		newList(inv),
+	)
 	addGroup(root, groupOther, "More:",
 		newVersion(inv),
 	)

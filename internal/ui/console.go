@@ -31,6 +31,8 @@ type Console struct {
 	getenv   func(string) string
 	// machine says that every line of standard error is a JSON object.
 	machine bool
+	// plain says that progress is shown line by line, on a terminal too.
+	plain bool
 
 	mu       sync.Mutex
 	live     *region

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/release"
+)
+
+// deployFlags are what deploy and plan have in common.
+type deployFlags struct {
+	description descriptionFlags
+	cluster     clusterFlags
+	images      imageFlags
+	options     release.DeployOptions
+}
+
+func (f *deployFlags) add(cmd *cobra.Command) {
+	f.description.add(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.options.Adopt, "adopt", false, "take over objects that exist and are not this app's")
+	addReplace(cmd, &f.options.Replace)
+	flags.BoolVar(&f.options.DeleteData, "delete-data", false, "let claims, namespaces and CRDs be deleted too")
+	f.images.add(cmd)
+}
+
+func addReplace(cmd *cobra.Command, objects *[]string) {
+	cmd.Flags().Var(objectList{objects}, "replace", "delete this object and create it anew; may be repeated")
+}
+
+func newDeploy(inv *invocation) *cobra.Command {
+	var f deployFlags
+	var common operationFlags
+	cmd := &cobra.Command{
+		Use:   "deploy",
+		Short: "Apply the description, follow the rollout, and roll back if it fails",
+		Long: `Shows the plan, applies the objects in order, runs the jobs that are due and
+waits until everything is ready. Then it deletes what the app no longer has.
+
+If new pods or a job fail, it says why, names the line, and puts the last good
+revision back. On a terminal it asks before it deletes or replaces anything.
+A deploy that changes nothing writes nothing.`,
+		Example: `  berth deploy
+  berth deploy --stage prod --tag 1.4.3 --pin
+
+  # take over what kubectl or Helm has deployed, without restarting a pod
+  berth deploy --adopt
+
+  # change a field that Kubernetes does not let change
+  berth deploy --replace StatefulSet/db`,
+		SuggestFor: []string{"apply", "install", "upgrade", "up"},
+		Args:       arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			commit := make(chan string, 1)
+			go func() { commit <- gitCommit(ctx, f.description.path) }()
+			app, err := f.description.load(ctx)
+			if err != nil {
+				return err
+			}
+			result, images, err := f.images.render(ctx, app)
+			if err != nil {
+				return err
+			}
+			for _, unchecked := range images.unchecked {
+				inv.Warn(unchecked.String())
+			}
+			if err := images.err(); err != nil {
+				return err
+			}
+			client, err := f.cluster.client(ctx, inv, app)
+			if err != nil {
+				return err
+			}
+			return common.perform(cmd, inv, operation{
+				question: "Deploy " + app.Name + "?",
+				call: func(ctx context.Context, options release.Options) (*release.Outcome, error) {
+					f.options.Options, f.options.Commit = options, <-commit
+					return client.Deploy(ctx, result, f.options)
+				},
+				result: atRevision,
+			})
+		},
+	}
+	f.add(cmd)
+	cmd.Flags().BoolVar(&f.options.NoRollback, "no-rollback", false, "leave a failed deploy in place, for inspection")
+	common.addParallel(cmd)
+	common.addTakeOver(cmd)
+	common.add(cmd, inv)
+	f.cluster.add(cmd)
+	return cmd
+}
+
+// gitCommit returns the commit that the description's checkout is at, if it is in one.
+func gitCommit(ctx context.Context, path string) string {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		path = filepath.Dir(path)
+	}
+	git := exec.CommandContext(ctx, "git", "rev-parse", "--verify", "--quiet", "HEAD")
+	git.Dir = path
+	commit, err := git.Output()
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(commit))
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/berth/berth/release"
+)
+
+func newList(inv *invocation) *cobra.Command {
+	var cluster clusterFlags
+	var namespace, output string
+	var everywhere bool
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the apps in the cluster",
+		Long: `Lists each app with its latest revision. Without -n it looks in all namespaces
+or, if you may not, in that of your kubeconfig's context.`,
+		Example: `  berth list
+  berth list -n shop-prod -o json`,
+		Aliases: []string{"ls"},
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := refuseWith(cmd, "all-namespaces", "namespace"); err != nil {
+				return err
+			}
+			client, err := cluster.client(cmd.Context(), inv, nil)
+			if err != nil {
+				return err
+			}
+			apps, err := client.List(cmd.Context(), namespace)
+			if apierrors.IsForbidden(err) && namespace == "" && !everywhere {
+				inv.Notef("you may not look in all namespaces, so this is namespace %s; choose another with -n", inv.cluster.Namespace)
+				apps, err = client.List(cmd.Context(), inv.cluster.Namespace)
+			}
+			switch {
+			case err != nil:
+				return err
+			case output == formatJSON:
+				inv.JSON(append([]release.Revision{}, apps...))
+			case len(apps) == 0:
+				inv.Notef("no apps found")
+			default:
+				inv.Apps(apps)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().VarP(label{&namespace}, "namespace", "n", "look only in the namespace of this `NAME`")
+	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "look in all namespaces, and fail if you may not")
+	addOutput(cmd, &output, formatText, formatJSON)
+	addReadTimeout(cmd)
+	cluster.add(cmd)
+	return cmd
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth/berth/internal/format"
+	"github.com/berth/berth/internal/manifests"
+	"github.com/berth/berth/internal/ui"
+	"github.com/berth/berth/release"
+	"github.com/berth/berth/render"
+	"github.com/berth/berth/spec"
+)
+
+type renderFlags struct {
+	description              descriptionFlags
+	images                   imageFlags
+	output, folder, other    string
+	noSecrets, argoCD, asApp bool
+}
+
+// stageDiff is the result of render --diff with -o json.
+type stageDiff struct {
+	From      string           `json:"from"`
+	To        string           `json:"to"`
+	Changes   []release.Change `json:"changes"`
+	Unchanged int              `json:"unchanged"`
+}
+
+func newRender(inv *invocation) *cobra.Command {
+	var f renderFlags
+	cmd := &cobra.Command{
+		Use:   "render",
+		Short: "Print the Kubernetes objects, without a cluster",
+		Long: `Prints the objects in an order in which they can be applied. The same description
+always gives the same bytes. This is the only command that prints the values of
+secrets; --no-secrets leaves them out.`,
+		Example: `  berth render --stage prod
+
+  # a folder for Argo CD to sync
+  berth render --stage prod --argocd --no-secrets --out manifests/prod
+
+  # how does prod differ from staging?
+  berth render --stage prod --diff staging`,
+		SuggestFor: []string{"template", "build"},
+		Args:       arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := cmp.Or(
+				refuseWith(cmd, "diff", "out", "argocd", "as-app"),
+				refuseWith(cmd, "as-app", "out", "argocd"),
+			); err != nil {
+				return err
+			}
+			switch {
+			case f.folder != "" && f.output == formatJSON:
+				return usagef("--out writes YAML; leave out -o json")
+			case f.other != "" && f.output == formatYAML && cmd.Flags().Changed("output"):
+				return usagef("--diff prints text, or JSON with -o json")
+			}
+			return f.run(cmd.Context(), inv)
+		},
+	}
+	f.description.add(cmd)
+	flags := cmd.Flags()
+	addOutput(cmd, &f.output, formatYAML, formatJSON)
+	flags.Var(word{&f.folder}, "out", "write a file for each object into `DIR`, in place of those of an earlier render")
+	flags.BoolVar(&f.noSecrets, "no-secrets", false, "leave Secrets out")
+	flags.BoolVar(&f.argoCD, "argocd", false, "add the sync waves that keep the order of jobs and needs")
+	flags.BoolVar(&f.asApp, "as-app", false, "print one App resource, for the operator")
+	flags.Var(word{&f.other}, "diff", "print how the objects differ from those of this `STAGE`")
+	f.images.addPin(cmd)
+	completeFlag(cmd, "diff", f.description.completeStages)
+	completeFlag(cmd, "out", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+	return cmd
+}
+
+func (f *renderFlags) run(ctx context.Context, inv *invocation) error {
+	app, result, err := f.render(ctx, f.description)
+	if err != nil {
+		return err
+	}
+	inv.Findings(result.Warnings)
+	if f.argoCD {
+		result.AddSyncWaves()
+	}
+	switch {
+	case f.other != "":
+		return f.printDiff(ctx, inv, result)
+	case f.asApp:
+		return f.printApp(inv, app)
+	case f.folder != "":
+		removed, err := manifests.WriteFolder(f.folder, result)
+		if err == nil {
+			inv.Done("wrote %s to %s, and removed %d", ui.Count(len(result.Objects), "file"), f.folder, removed)
+		}
+		return err
+	case f.output == formatJSON:
+		inv.printedJSON = true
+		return render.WriteJSON(inv.Out, result.Objects)
+	}
+	return render.WriteYAML(inv.Out, result.Objects)
+}
+
+func (f *renderFlags) render(ctx context.Context, description descriptionFlags) (*spec.App, *render.Result, error) {
+	app, err := description.load(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	result, _, err := f.images.render(ctx, app)
+	if err == nil && f.noSecrets {
+		result.Objects = slices.DeleteFunc(result.Objects, func(o render.Object) bool { return manifests.IsSecret(o.Unstructured) })
+	}
+	return app, result, err
+}
+
+func (f *renderFlags) printDiff(ctx context.Context, inv *invocation, result *render.Result) error {
+	description := f.description
+	description.options.Stage = f.other
+	_, other, err := f.render(ctx, description)
+	if err != nil {
+		return err
+	}
+	diff := stageDiff{From: other.Stage, To: result.Stage}
+	if diff.Changes, diff.Unchanged = manifests.Compare(other, result); f.output == formatJSON {
+		inv.JSON(diff)
+	} else {
+		inv.StageDiff(diff.From, diff.To, diff.Changes, diff.Unchanged)
+	}
+	return nil
+}
+
+func (f *renderFlags) printApp(inv *invocation, app *spec.App) error {
+	switch hasSecrets := len(app.Secrets) > 0 || slices.ContainsFunc(app.Objects, manifests.IsSecret); {
+	case hasSecrets && f.noSecrets:
+		app.Secrets, app.Objects = nil, slices.DeleteFunc(app.Objects, manifests.IsSecret)
+		inv.Notef("the App refers to its secrets by their plain names; create those Secrets in namespace %s", app.NamespaceName())
+	case hasSecrets:
+		inv.Warn("the App holds the values of secrets in plain text; --no-secrets leaves them out")
+	}
+	description, err := format.Encode(app)
+	if err != nil {
+		return err
+	}
+	delete(description, "context")
+	resource := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "berth.dev/v1alpha1", "kind": "App", "spec": description}}
+	resource.SetName(app.Name)
+	resource.SetNamespace(app.NamespaceName())
+	if f.output == formatJSON {
+		inv.JSON(resource.Object)
+		return nil
+	}
+	return render.WriteYAML(inv.Out, []render.Object{{Unstructured: resource}})
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/monitor"
+	"github.com/berth/berth/release"
+)
+
+func newStatus(inv *invocation) *cobra.Command {
+	var target appFlags
+	var output string
+	var watch bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show how an app is doing",
+		Long: `Shows the revision, each workload's pods, images and addresses, the diagnosis of
+any that fails, and what has been changed by hand. It exits with 1 if the app is
+unhealthy; with --watch, if it was when you stopped watching.`,
+		Example: `  berth status
+  berth status --app shop -n shop-prod --watch`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			client, app, err := target.open(cmd, inv)
+			if err != nil {
+				return err
+			}
+			status, err := client.Status(ctx, app)
+			switch {
+			case err != nil:
+				return err
+			case watch:
+				view := inv.WatchStatus()
+				err := monitor.Watch(ctx, inv.cluster.Config, status, inv.Warn, func(latest *release.Status) {
+					if status = latest; output == formatJSON {
+						inv.JSONLine(status)
+					} else {
+						view.Update(status)
+					}
+				})
+				if view.Finish(); !wasStopped(ctx) {
+					return err
+				}
+			case output == formatJSON:
+				inv.JSON(status)
+			default:
+				inv.Status(status)
+			}
+			if !status.Healthy {
+				return exitStatus(exitFailed)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep showing it as it changes, until Ctrl-C")
+	addOutput(cmd, &output, formatText, formatJSON)
+	addReadTimeout(cmd)
+	target.add(cmd, inv)
+	return cmd
+}

@@ -1,0 +1,82 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/release"
+)
+
+func failureTitle(f release.Failure) string {
+	if f.Workload == "" && f.Object.Kind == "" {
+		return f.Diagnosis.Summary
+	}
+	return cmp.Or(f.Workload, f.Object.String()) + ": " + f.Diagnosis.Summary
+}
+
+// failure shows the cause, the evidence, the line at fault and what to try.
+func (s *stream) failure(f release.Failure) []line {
+	d := f.Diagnosis
+	lines := s.prose(2, red.of("✗ "), bold.of(failureTitle(f)))
+	for _, evidence := range d.Evidence {
+		lines = append(lines, s.prose(6, plain.of("    "+evidence))...)
+	}
+	if at := d.Position; at.File != "" {
+		where := line{cyan.of("  " + diag.Position{File: at.File, Line: at.Line}.String())}
+		if text := strings.TrimSpace(at.Text); text != "" {
+			where = append(where, plain.of("  "+text))
+		}
+		if f.Was != "" {
+			where = append(where, dim.of("  (was "+f.Was+")"))
+		}
+		lines = append(lines, s.prose(4, where...)...)
+	}
+	if f.Unchanged {
+		lines = append(lines, line{dim.of("  it is unchanged, so it was already failing")})
+	}
+	return append(lines, s.cure(d.Cure)...)
+}
+
+func (c *Console) printFailure(f release.Failure) {
+	c.print(c.err, c.err.failure(f)...)
+	c.annotate("error", f.Diagnosis.Position, failureTitle(f), strings.Join(f.Diagnosis.Evidence, "\n"), f.Diagnosis.Cure)
+}
+
+// ending says where an operation that failed has left the app.
+func (s *stream) ending(outcome *release.Outcome) []line {
+	var lines []line
+	// A run of a job has no plan, and nothing to undo.
+	if outcome.Plan != nil {
+		for _, job := range outcome.Jobs {
+			switch job.State {
+			case "succeeded":
+				lines = append(lines, s.prose(4, plain.f("  %s had already run; it is not undone", job.Name))...)
+			case "started":
+				lines = append(lines, s.prose(4, plain.f("  %s had started; it is neither stopped nor undone", job.Name))...)
+			}
+		}
+	}
+	switch {
+	case outcome.RolledBackTo != nil:
+		back := fmt.Sprintf("back at revision %d, healthy", outcome.RolledBackTo.Number)
+		lines = append(lines, line{yellow.of("↩ "), bold.of(back), plain.of(after(outcome))})
+	case outcome.NotRolledBack != "":
+		reason, command, found := strings.Cut(outcome.NotRolledBack, ": berth ")
+		if found && s.size != nil { // on a line of its own, to be copied
+			return append(append(lines, s.prose(2, yellow.of("! "), plain.of("not rolled back: "+reason+":"))...), line{bold.of("    berth " + command)})
+		}
+		lines = append(lines, s.prose(2, yellow.of("! "), plain.of("not rolled back: "+outcome.NotRolledBack))...)
+	}
+	return lines
+}
+
+func after(outcome *release.Outcome) string {
+	return ", after " + took(outcome.Finished.Sub(outcome.Started))
+}
+
+// Succeeded prints the result of an operation: what is now so, and how long that took.
+func (c *Console) Succeeded(outcome *release.Outcome, result string) {
+	c.Done("%s%s", result, after(outcome))
+}

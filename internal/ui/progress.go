@@ -1,0 +1,147 @@
+package ui
+
+import (
+	"strings"
+	"time"
+
+	"github.com/berth/berth/release"
+	"github.com/berth/berth/rollout"
+)
+
+// The ways to show progress.
+const (
+	ProgressAuto  = "auto"  // live on a terminal, and otherwise plain
+	ProgressPlain = "plain" // a line for each step
+	ProgressJSON  = "json"  // an object for each event, warning and error
+)
+
+// SetProgress chooses how standard error shows progress. Call it before anything is printed.
+func (c *Console) SetProgress(mode string) {
+	c.machine, c.plain = mode == ProgressJSON, mode == ProgressPlain
+}
+
+// Progress shows the events of one operation on standard error.
+type Progress struct {
+	console *Console
+	board   *board
+	// live says that the board is drawn on a terminal, and shown that it is there now.
+	live, shown bool
+	// held are failures that wait until the board is final, so that they come below it.
+	held []release.Failure
+}
+
+// Progress returns a view that is ready for the first event. End it with [Progress.Finish].
+func (c *Console) Progress() *Progress {
+	p := &Progress{console: c, board: newBoard("planning", time.Now()), live: c.err.size != nil && !c.machine && !c.plain}
+	p.show()
+	return p
+}
+
+// Event shows an event. Calls must not overlap.
+func (p *Progress) Event(e release.Event) {
+	c := p.console
+	if c.machine {
+		c.writeJSON(c.err, e, "")
+		return
+	}
+	switch e.Type {
+	case release.EventPlanned:
+		p.hide() // a question may follow
+		if e.Plan.HasChanges() {
+			c.print(c.err, c.err.plan(e.Plan)...)
+		}
+		c.caveats(e.Plan)
+		p.board = newBoard("checking", e.Time)
+		return
+	case release.EventWaiting:
+		c.Notef("%s", e.Message)
+		p.board.retitle("waiting for the lock")
+	case release.EventStarted:
+		p.begin(plain.f("revision %d", e.Revision.Number).text, e.Time)
+	case release.EventRollingBack:
+		p.settle(true)
+		p.begin(plain.f("rolling back to revision %d", e.Revision.Number).text, e.Time)
+	case release.EventApplied:
+		p.board.applied()
+		if !p.live && e.Action != release.Create && e.Action != release.Update {
+			c.print(c.err, line{dim.f("  %s %s", lookOf(e.Action).done, e.Object)})
+		}
+	case release.EventProgress:
+		if r, news := p.board.update(e); news && !p.live {
+			c.print(c.err, r.sentence()...)
+		}
+	case release.EventLog:
+		c.print(c.err, line{dim.f("  %s │ ", e.Workload), plain.of(e.Message)})
+	case release.EventWarning:
+		if e.Workload != "" && !strings.HasPrefix(e.Message, e.Workload+": ") {
+			e.Message = e.Workload + ": " + e.Message
+		}
+		c.Warn(e.Message)
+	case release.EventFailed:
+		if p.held = append(p.held, *e.Failure); !p.live {
+			p.settle(false)
+		}
+	}
+	p.show()
+}
+
+// Finish takes the view down and, if the operation failed, says where that leaves the app. The outcome may be nil.
+func (p *Progress) Finish(outcome *release.Outcome) {
+	c := p.console
+	if c.machine {
+		return
+	}
+	// Of a rollback that went well, its last line is all that anyone wants to keep.
+	p.settle(outcome == nil || outcome.State != release.RolledBack)
+	if outcome == nil {
+		return
+	}
+	for _, kept := range outcome.Kept {
+		c.print(c.err, c.err.prose(4, dim.f("  kept %s; --delete-data deletes what only this app uses", kept))...)
+	}
+	if outcome.State != release.Succeeded && outcome.State != release.Unchanged {
+		c.print(c.err, c.err.ending(outcome)...)
+	}
+}
+
+func (p *Progress) begin(title string, at time.Time) {
+	p.hide()
+	if p.board = newBoard(title, at); !p.live {
+		p.console.print(p.console.err, line{bold.of(title)})
+	}
+}
+
+// settle makes the board part of the terminal's history, if it is to be kept, with the failures below it.
+func (p *Progress) settle(keep bool) {
+	p.hide()
+	if p.live && keep {
+		p.console.print(p.console.err, p.board.final(time.Now())...)
+	}
+	for _, f := range p.held {
+		p.console.printFailure(f)
+	}
+	p.held = nil
+}
+
+func (p *Progress) show() {
+	if b := p.board; p.live && !p.shown {
+		p.shown = true
+		p.console.show(p.console.err, func(rows int) []line { return b.draw(rows, time.Now()) })
+	}
+}
+
+func (p *Progress) hide() {
+	p.shown = false
+	p.console.hide()
+}
+
+// sentence is a row as a line of a log. A failure has its own event, and so none.
+func (r row) sentence() []line {
+	switch {
+	case r.State == rollout.Ready:
+		return []line{{green.of("✓ "), plain.f("%s: %s", r.name, r.message()), dim.of(", after " + took(r.ended.Sub(r.began)))}}
+	case r.State == rollout.Progressing && !r.queued:
+		return []line{{plain.f("  %s: %s", r.name, r.message())}}
+	}
+	return nil
+}
