@@ -67,6 +67,7 @@ A deploy that changes nothing writes nothing.`,
 			if err != nil {
 				return err
 			}
+			inv.Findings(result.Warnings)
 			for _, unchecked := range images.unchecked {
 				inv.Warn(unchecked.String())
 			}

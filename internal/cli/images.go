@@ -55,15 +55,23 @@ func (f *imageFlags) render(ctx context.Context, app *spec.App) (*render.Result,
 }
 
 func reportOf(findings diag.List) imageReport {
-	var report imageReport
+	var missing, unchecked diag.List
 	for _, f := range findings {
-		if problem := (release.Problem{Position: f.Position, Message: f.Message, Cure: f.Cure}); f.Warning {
-			report.unchecked = append(report.unchecked, problem)
+		if f.Warning {
+			unchecked = append(unchecked, f)
 		} else {
-			report.missing = append(report.missing, problem)
+			missing = append(missing, f)
 		}
 	}
-	return report
+	return imageReport{problemsOf(missing), problemsOf(unchecked)}
+}
+
+func problemsOf(findings diag.List) []release.Problem {
+	var problems []release.Problem
+	for _, f := range findings {
+		problems = append(problems, release.Problem{Position: f.Position, Message: f.Message, Cure: f.Cure})
+	}
+	return problems
 }
 
 func (r imageReport) err() error { return (&release.Plan{Problems: r.missing}).Err() }

@@ -58,6 +58,7 @@ would stop a deploy. It changes nothing, and never shows a secret's value.`,
 				return err
 			}
 			plan.Problems, plan.Unchecked = append(plan.Problems, images.missing...), append(plan.Unchecked, images.unchecked...)
+			plan.Warnings = append(plan.Warnings, problemsOf(result.Warnings)...)
 			switch output {
 			case formatJSON:
 				inv.JSON(plan)

@@ -6,10 +6,9 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/berth/berth/internal/format"
 	"github.com/berth/berth/internal/manifests"
+	"github.com/berth/berth/internal/operator"
 	"github.com/berth/berth/internal/ui"
 	"github.com/berth/berth/release"
 	"github.com/berth/berth/render"
@@ -141,14 +140,10 @@ func (f *renderFlags) printApp(inv *invocation, app *spec.App) error {
 	case hasSecrets:
 		inv.Warn("the App holds the values of secrets in plain text; --no-secrets leaves them out")
 	}
-	description, err := format.Encode(app)
+	resource, err := operator.AsApp(app)
 	if err != nil {
 		return err
 	}
-	delete(description, "context")
-	resource := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "berth.dev/v1alpha1", "kind": "App", "spec": description}}
-	resource.SetName(app.Name)
-	resource.SetNamespace(app.NamespaceName())
 	if f.output == formatJSON {
 		inv.JSON(resource.Object)
 		return nil
