@@ -46,6 +46,7 @@ what will change, deploys it, and explains and undoes a rollout that fails.`,
 		newList(inv),
 	)
 	addGroup(root, groupOther, "More:",
+		newOperator(inv),
 		newVersion(inv),
 	)
 	finish(root, inv, program)

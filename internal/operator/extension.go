@@ -1,16 +1,10 @@
 package operator
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/spf13/pflag"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-
-	"github.com/berth/berth/diag"
 )
 
 // Scope is what an operator serves. Its manifests and its process must agree on that.
@@ -37,16 +31,4 @@ type Extension interface {
 	Rules(namespaces []string) map[string][]rbacv1.PolicyRule
 	// Setup adds its types, its controller and a cache of its own to the manager.
 	Setup(mgr manager.Manager, namespaces []string) error
-}
-
-func (s Scope) check() error {
-	var wrong diag.List
-	for _, namespace := range slices.Concat([]string{s.Home}, s.Namespaces) {
-		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			wrong = append(wrong, diag.Finding{
-				Message: fmt.Sprintf("%q cannot be the name of a namespace", namespace), Cure: "use at most 63 lower-case letters, digits and dashes",
-			})
-		}
-	}
-	return wrong.Err()
 }

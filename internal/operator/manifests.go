@@ -22,9 +22,6 @@ var ownDescription []byte
 // Manifests returns the objects that install an operator, in the order in which to apply them.
 // The arguments are those of its container, and must give it the same scope.
 func Manifests(ctx context.Context, scope Scope, image string, args []string) ([]render.Object, error) {
-	if err := scope.check(); err != nil {
-		return nil, err
-	}
 	app, err := load.Bytes(ctx, name, ownDescription, load.Options{Namespace: scope.Home})
 	if err != nil {
 		return nil, err

@@ -53,9 +53,6 @@ type Options struct {
 
 // Run runs the operator until the context ends or it loses the lead. It is meant to be all that a process does.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	if err := options.check(); err != nil {
-		return err
-	}
 	logger := logr.FromSlogHandler(options.Log)
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
