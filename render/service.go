@@ -25,7 +25,7 @@ func (r *renderer) renderService(name string, s *spec.Service) {
 	case spec.KindStateful:
 		own = w.add(kind, &appsv1.StatefulSet{ObjectMeta: w.ownMeta(), Spec: appsv1.StatefulSetSpec{
 			Replicas: scale.count, Selector: selecting(w.selector), Template: template,
-			ServiceName: cmp.Or(s.Subdomain, exposed.headless), VolumeClaimTemplates: w.claimTemplates(), PodManagementPolicy: w.podManagement(),
+			ServiceName: cmp.Or(s.Subdomain, exposed.headless), VolumeClaimTemplates: w.claimTemplates(), PodManagementPolicy: w.podManagement(), UpdateStrategy: w.statefulStrategy(),
 			MinReadySeconds: w.minReady(), RevisionHistoryLimit: w.history(),
 		}})
 	case spec.KindDaemon:
@@ -55,6 +55,13 @@ func (w *workload) podManagement() appsv1.PodManagementPolicyType {
 		return appsv1.ParallelPodManagement
 	}
 	return ""
+}
+
+func (w *workload) statefulStrategy() appsv1.StatefulSetUpdateStrategy {
+	if w.service.Rollout.Strategy == "" {
+		return appsv1.StatefulSetUpdateStrategy{}
+	}
+	return appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType}
 }
 
 func (w *workload) history() *int32 {

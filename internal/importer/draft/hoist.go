@@ -67,7 +67,7 @@ func hoistEntries(defaults mapping, workloads []mapping, key string) {
 		}
 	}
 	for entry, count := range uses {
-		if 2*count > len(holders) {
+		if 2*count > len(holders) && (key != "rollout" || entry != "strategy") { // which only deployments take from defaults
 			hoistKey(shared, holders, entry)
 		}
 	}

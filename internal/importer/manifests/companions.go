@@ -1,0 +1,95 @@
+package manifests
+
+import (
+	"maps"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth/berth/spec"
+)
+
+// proposeAccount takes in the account that is the workload's own, and the Role of its name.
+func (im *importer) proposeAccount(p *proposal) {
+	pod := p.template.Spec
+	if pod.AutomountServiceAccountToken != nil {
+		p.pod.Access = &spec.Access{Token: pod.AutomountServiceAccountToken}
+	}
+	name := pod.ServiceAccountName
+	if name == "" {
+		return
+	}
+	p.pod.ServiceAccount = &spec.ServiceAccount{Name: name}
+	shared := slices.ContainsFunc(im.workloads, func(w *workload) bool { return w.object != p.object && w.template.Spec.ServiceAccountName == name })
+	if o := im.named("ServiceAccount", name); p.isFree(o) && (name == p.GetName() || !shared) {
+		own := &spec.ServiceAccount{Annotations: o.GetAnnotations(), Automount: o.typed.(*corev1.ServiceAccount).AutomountServiceAccountToken}
+		if name != p.GetName() {
+			own.Create = name
+		}
+		p.pod.ServiceAccount, p.companions = own, append(p.companions, companion{o, []string{"serviceAccount"}, true})
+	}
+	if role, binding := im.named("Role", p.GetName()), im.named("RoleBinding", p.GetName()); p.isFree(role) && p.isFree(binding) {
+		p.pod.Access = &spec.Access{Token: pod.AutomountServiceAccountToken, Rules: role.typed.(*rbacv1.Role).Rules}
+		p.companions = append(p.companions, companion{role, []string{"access"}, true}, companion{binding, []string{"access"}, true})
+	}
+}
+
+// scalerOf returns the autoscaler of a workload, or nil.
+func (im *importer) scalerOf(w *workload) *object {
+	for _, o := range im.objects {
+		if kind := o.GetKind(); kind != "HorizontalPodAutoscaler" && kind != "ScaledObject" || o.GetNamespace() != "" {
+			continue
+		}
+		kind := textAt(o.Object, "spec", "scaleTargetRef", "kind")
+		if textAt(o.Object, "spec", "scaleTargetRef", "name") == w.GetName() && (kind == w.GetKind() || kind == "" && w.GetKind() == "Deployment") {
+			return o
+		}
+	}
+	return nil
+}
+
+func (im *importer) proposeAutoscaler(p *proposal) {
+	o := im.scalerOf(p.workload)
+	if o == nil {
+		return
+	}
+	// The one thing that import changes: applying a count would undo the autoscaler's work at each deploy.
+	if count := p.service.Replicas.Count; count != nil {
+		unstructured.RemoveNestedField(p.Object, "spec", "replicas")
+		if *count != 1 && !p.live {
+			im.Note(p.at, "left out: the replicas of "+p.String()+", since "+o.String()+" sets them", "")
+		}
+	}
+	p.service.Replicas = spec.Replicas{External: true}
+	autoscaler, ok := o.typed.(*autoscalingv2.HorizontalPodAutoscaler)
+	if !ok {
+		return
+	}
+	if p.service.Replicas.Min = autoscaler.Spec.MinReplicas; !p.isFree(o) {
+		return
+	}
+	replicas := spec.Replicas{Min: autoscaler.Spec.MinReplicas, Max: autoscaler.Spec.MaxReplicas}
+	for _, metric := range autoscaler.Spec.Metrics {
+		switch resource := valueOf(metric.Resource); resource.Name {
+		case corev1.ResourceCPU:
+			replicas.CPU = spec.Percent(valueOf(resource.Target.AverageUtilization))
+		case corev1.ResourceMemory:
+			replicas.Memory = spec.Percent(valueOf(resource.Target.AverageUtilization))
+		}
+	}
+	p.service.Replicas, p.companions = replicas, append(p.companions, companion{object: o, keys: []string{"replicas"}})
+}
+
+func (im *importer) proposeBudget(p *proposal) {
+	for _, o := range im.byKind["PodDisruptionBudget"] {
+		if budget, ok := o.typed.(*policyv1.PodDisruptionBudget); ok && p.isFree(o) && maps.Equal(valueOf(budget.Spec.Selector).MatchLabels, p.service.Selector) {
+			p.service.Budget = &spec.Budget{MaxUnavailable: budget.Spec.MaxUnavailable, MinAvailable: budget.Spec.MinAvailable}
+			p.companions = append(p.companions, companion{object: o, keys: []string{"budget"}})
+			return
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package manifests
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/render"
+	"github.com/berth/berth/spec"
+)
+
+// proposal is keys that may stand for a workload and the objects that go with it.
+type proposal struct {
+	*workload
+	service *spec.Service // nil for a job
+	job     *spec.Job
+	main    *spec.Container
+	pod     *spec.Pod
+
+	companions []companion
+	// apart holds the objects that have turned out not to fit.
+	apart map[*object]bool
+	notes diag.List
+}
+
+// companion is an object that a key of a workload stands for.
+type companion struct {
+	*object
+	keys []string
+	// exact says that the object reads better whole than with a patch of more than its metadata.
+	exact bool
+}
+
+func (p *proposal) isFree(o *object) bool { return o != nil && !o.folded && !p.apart[o] }
+
+func (p *proposal) note(message, cure string) {
+	p.notes = append(p.notes, diag.Finding{Position: p.at, Message: message, Cure: cure})
+}
+
+// fold turns a workload into a service or job, with as many of its companions as fit.
+func (im *importer) fold(w *workload) {
+	if !im.isFoldable(w) {
+		return
+	}
+	for apart := map[*object]bool{}; ; {
+		p := im.propose(w, apart)
+		misfit := im.settle(p)
+		if misfit == w.object {
+			im.Note(w.at, w.String()+" stays whole under objects, since no keys and patch give it again", reasonOf(p))
+			return
+		}
+		if misfit != nil {
+			apart[misfit] = true
+			continue
+		}
+		p.addTo(im.App)
+		im.Notes, w.folded = append(im.Notes, p.notes...), true
+		for _, c := range p.companions {
+			c.folded = true
+		}
+		return
+	}
+}
+
+func reasonOf(p *proposal) string {
+	for _, c := range slices.Concat(p.template.Spec.InitContainers, p.template.Spec.Containers) {
+		seen := map[string]bool{}
+		for _, variable := range c.Env {
+			if seen[variable.Name] {
+				return "it sets " + variable.Name + " twice, which a deploy refuses; keep the last"
+			}
+			seen[variable.Name] = true
+		}
+	}
+	return ""
+}
+
+func (p *proposal) addTo(app *spec.App) {
+	if p.service != nil {
+		app.Services[p.GetName()] = p.service
+	} else {
+		app.Jobs[p.GetName()] = p.job
+	}
+}
+
+// settle corrects and patches a proposal until it renders its objects. It returns one that it cannot
+// be made to render, or nil.
+func (im *importer) settle(p *proposal) *object {
+	rendered, refused := im.try(p)
+	for ; refused != nil; rendered, refused = im.try(p) {
+		path := strings.Split(refused.Position.File, pathSeparator)
+		path = path[min(2, len(path)):]
+		if i := slices.IndexFunc(p.companions, func(c companion) bool { return len(path) > 0 && slices.Contains(c.keys, path[0]) }); i >= 0 {
+			return p.companions[i].object
+		}
+		if !p.unset(path) {
+			return p.object
+		}
+		p.note(p.String()+" keeps in its patch what berth would refuse as a key: "+refused.Message, refused.Cure)
+	}
+	// The workload comes last, so that it is given up only when nothing else is to blame.
+	members := append(slices.Clone(p.companions), companion{object: p.object})
+	for _, member := range members {
+		made := rendered[member.GetKind()]
+		if made == nil || !same(made, member.Unstructured) && !im.patch(p, member, made) {
+			return member.object
+		}
+	}
+	if len(rendered) != len(members) {
+		return members[0].object
+	}
+	return nil
+}
+
+const pathSeparator = "\x00"
+
+// keyPaths makes each finding carry the path of its key as its file.
+type keyPaths struct{}
+
+func (keyPaths) Locate(path ...string) diag.Position {
+	return diag.Position{File: strings.Join(path, pathSeparator)}
+}
+
+// try renders a proposal alone. It returns its objects by kind, or the first thing that berth refuses.
+func (im *importer) try(p *proposal) (map[string]*unstructured.Unstructured, *diag.Finding) {
+	app := im.emptyApp()
+	app.Source, app.Services, app.Jobs = keyPaths{}, map[string]*spec.Service{}, map[string]*spec.Job{}
+	app.Configs, app.Secrets = used(im.App.Configs, p.mentions), used(im.App.Secrets, p.mentions)
+	p.addTo(app)
+	result, err := render.App(app)
+	if err != nil {
+		return nil, firstError(err)
+	}
+	byKind := map[string]*unstructured.Unstructured{}
+	for _, o := range result.Objects {
+		if kind := o.GetKind(); o.Workload != "" && byKind[kind] == nil {
+			byKind[kind] = o.Unstructured
+		} else if o.Workload != "" {
+			byKind[kind+"/"+o.GetName()] = o.Unstructured
+		}
+	}
+	return byKind, nil
+}
+
+func firstError(err error) *diag.Finding {
+	var findings diag.List
+	errors.As(err, &findings)
+	if i := slices.IndexFunc(findings, func(f diag.Finding) bool { return !f.Warning }); i >= 0 {
+		return &findings[i]
+	}
+	return &diag.Finding{Message: err.Error()}
+}
+
+func used[T any](declared map[string]*T, mentions map[string]bool) map[string]*T {
+	some := map[string]*T{}
+	for name := range mentions {
+		if declared[name] != nil {
+			some[name] = declared[name]
+		}
+	}
+	return some
+}

@@ -1,0 +1,210 @@
+package manifests
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/render"
+	"github.com/berth/berth/spec"
+)
+
+// presetEnv is the variables that the production preset sets itself, with their fields.
+var presetEnv = map[string]string{
+	"POD_NAME": "metadata.name", "POD_NAMESPACE": "metadata.namespace", "POD_UID": "metadata.uid",
+	"NODE_NAME": "spec.nodeName", "POD_IP": "status.podIP", "POD_SERVICE_ACCOUNT": "spec.serviceAccountName",
+}
+
+// harden moves the description to the production preset, and notes all that this changes.
+// What the manifests say in so many words stays, and so do selectors, which cannot change.
+func (im *importer) harden() error {
+	before, err := render.App(im.App)
+	if err != nil {
+		return err
+	}
+	im.App.Preset = ""
+	for _, w := range im.workloads {
+		if !w.folded {
+			continue
+		}
+		p := &proposal{workload: w, service: im.App.Services[w.GetName()], job: im.App.Jobs[w.GetName()]}
+		if p.service != nil {
+			p.main, p.pod = &p.service.Container, &p.service.Pod
+		} else {
+			p.main, p.pod = &p.job.Container, &p.job.Pod
+		}
+		im.hardenWorkload(p)
+	}
+	after, err := render.App(im.App)
+	if err != nil {
+		return err
+	}
+	im.noteChanges(before, after)
+	if slices.ContainsFunc(im.objects, func(o *object) bool { return !o.folded && templatePaths[kindOf(o.Unstructured)] != "" }) {
+		im.Note(diag.Position{}, "the workloads under objects are not hardened", "write them as services")
+	}
+	return nil
+}
+
+func (im *importer) hardenWorkload(p *proposal) {
+	hard := p.clone()
+	hard.pod.Preset = spec.PresetProduction
+	for _, c := range hard.containers() {
+		c.Order = spec.Order{}
+		maps.DeleteFunc(c.Env, func(name string, v spec.EnvVar) bool { return v.Field != "" && presetEnv[name] == v.Field })
+	}
+	hard.trimSecurity()
+	im.keepAccess(hard)
+	if hard.service != nil {
+		im.avoidClashes(hard)
+	}
+	if _, refused := im.try(hard); refused != nil {
+		p.pod.Preset = spec.PresetNone
+		im.Note(p.at, p.String()+" keeps preset: none, since with the production preset "+refused.Message, refused.Cure)
+		return
+	}
+	hard.pod.Preset = ""
+	hard.addTo(im.App)
+	if kept := hard.keptRights(); len(kept) > 0 {
+		im.Note(p.at, p.String()+" keeps what its manifest asks for: "+strings.Join(kept, ", "), "remove what it can do without")
+	}
+}
+
+// clone copies a proposal's keys, as deep as hardening changes them.
+func (p *proposal) clone() *proposal {
+	c := &proposal{workload: p.workload}
+	if p.service != nil {
+		c.service = new(*p.service)
+		c.main, c.pod = &c.service.Container, &c.service.Pod
+	} else {
+		c.job = new(*p.job)
+		c.main, c.pod = &c.job.Container, &c.job.Pod
+	}
+	c.pod.Init, c.pod.Sidecars = slices.Clone(c.pod.Init), maps.Clone(c.pod.Sidecars)
+	for name, sidecar := range c.pod.Sidecars {
+		c.pod.Sidecars[name] = new(*sidecar)
+	}
+	for _, container := range c.containers() {
+		container.Env = maps.Clone(container.Env)
+	}
+	return c
+}
+
+func (p *proposal) containers() []*spec.Container {
+	all := []*spec.Container{p.main}
+	for i := range p.pod.Init {
+		all = append(all, &p.pod.Init[i].Container)
+	}
+	for _, sidecar := range p.pod.Sidecars {
+		all = append(all, &sidecar.Container)
+	}
+	return all
+}
+
+// trimSecurity removes the keys that say what the preset does anyway.
+func (p *proposal) trimSecurity() {
+	const presetID = 1000
+	alone := len(p.containers()) == 1
+	if s := &p.main.Security; s.Pod != nil && alone {
+		s.User, s.Group = cmp.Or(s.User, userOf(s.Pod.User)), cmp.Or(s.Group, s.Pod.Group)
+		s.NonRoot, s.Seccomp, s.Pod = cmp.Or(s.NonRoot, s.Pod.NonRoot), cmp.Or(s.Seccomp, s.Pod.Seccomp), nil
+	}
+	for _, c := range p.containers() {
+		s := &c.Security
+		forget(&s.NonRoot, true)
+		forget(&s.ReadOnly, true)
+		forget(&s.Privileged, false)
+		forget(&s.Escalation, false)
+		forget(&s.FSGroup, presetID)
+		if alone {
+			forget(&s.User, intstr.FromInt32(presetID))
+			if s.User == nil {
+				forget(&s.Group, presetID)
+			}
+		}
+		if s.Seccomp == string(corev1.SeccompProfileTypeRuntimeDefault) && alone {
+			s.Seccomp = ""
+		}
+		if slices.Equal(s.Drop, []string{"ALL"}) && !p.mayRunAsRoot() && s.Privileged == nil {
+			s.Drop = nil
+		}
+	}
+}
+
+func forget[T comparable](key **T, usual T) {
+	if *key != nil && **key == usual {
+		*key = nil
+	}
+}
+
+func (p *proposal) mayRunAsRoot() bool {
+	if user := valueOf(p.main.Security.Pod).User; user != nil && *user == 0 {
+		return true
+	}
+	return slices.ContainsFunc(p.containers(), func(c *spec.Container) bool { return c.Security.User != nil && c.Security.User.IntVal == 0 })
+}
+
+// keptRights lists what the pods still have that Pod Security "restricted" forbids.
+func (p *proposal) keptRights() []string {
+	rights := map[string]bool{"root": p.mayRunAsRoot(), "hostNetwork": p.pod.HostNetwork, "hostPID": p.pod.HostPID}
+	for _, c := range p.containers() {
+		rights["privileged"] = rights["privileged"] || valueOf(c.Security.Privileged)
+		rights["escalation"] = rights["escalation"] || valueOf(c.Security.Escalation)
+		for _, capability := range c.Security.Capabilities {
+			rights[capability] = capability != "NET_BIND_SERVICE"
+		}
+		for _, volume := range c.Volumes {
+			rights["hostPath"] = rights["hostPath"] || volume.HostPath != ""
+		}
+	}
+	maps.DeleteFunc(rights, func(_ string, kept bool) bool { return !kept })
+	return slices.Sorted(maps.Keys(rights))
+}
+
+// keepAccess leaves the token with pods whose account some binding gives rights to.
+func (im *importer) keepAccess(p *proposal) {
+	account, bound := cmp.Or(p.template.Spec.ServiceAccountName, "default"), false
+	for _, o := range im.objects {
+		if !o.folded {
+			visit(o.Object, "subjects/*", func(subject mapping) {
+				bound = bound || subject["kind"] == "ServiceAccount" && subject["name"] == account
+			})
+		}
+	}
+	if p.pod.ServiceAccount == nil && (bound || im.named("ServiceAccount", p.GetName()) != nil) {
+		p.pod.ServiceAccount = &spec.ServiceAccount{Name: account}
+	} else if reflect.DeepEqual(p.pod.ServiceAccount, &spec.ServiceAccount{}) {
+		p.pod.ServiceAccount = nil
+	}
+	if access := valueOf(p.pod.Access); bound && access.Token == nil && valueOf(p.pod.ServiceAccount).Automount == nil {
+		access.Token = new(true)
+		p.pod.Access = &access
+	}
+}
+
+// avoidClashes keeps the preset from adding a Service or budget where the app has one of its own.
+func (im *importer) avoidClashes(p *proposal) {
+	s := p.service
+	served := slices.ContainsFunc(im.byKind["Service"], func(o *object) bool {
+		return o.GetName() == p.GetName() || selects(o.typed.(*corev1.Service).Spec.Selector, p.workload)
+	})
+	switch {
+	case s.Expose == nil && served && s.Kind != spec.KindStateful:
+		s.Expose = &spec.Expose{Type: "none"}
+	case reflect.DeepEqual(s.Expose, &spec.Expose{Type: "cluster"}) && s.Kind != spec.KindStateful:
+		s.Expose = nil
+	}
+	if s.Budget == nil && slices.ContainsFunc(im.byKind["PodDisruptionBudget"], func(o *object) bool {
+		budget, ok := o.typed.(*policyv1.PodDisruptionBudget)
+		return o.GetName() == p.GetName() || ok && selects(valueOf(budget.Spec.Selector).MatchLabels, p.workload)
+	}) {
+		s.Budget = &spec.Budget{None: true}
+	}
+}

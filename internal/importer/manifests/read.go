@@ -1,0 +1,162 @@
+package manifests
+
+import (
+	"encoding/base64"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/importer/draft"
+	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/tree"
+	"github.com/berth/berth/render"
+)
+
+func (im *importer) fail(at diag.Position, message, cure string) {
+	im.mistakes = append(im.mistakes, diag.Finding{Position: at, Message: message, Cure: cure})
+}
+
+func (im *importer) read(input draft.Input) {
+	whole := diag.Position{File: input.File.Name}
+	if strings.HasPrefix(strings.ToLower(filepath.Base(input.Path)), "kustomization") {
+		im.skipKustomization(whole)
+		return
+	}
+	documents := input.Documents
+	if documents == nil {
+		var mistakes diag.List
+		documents, mistakes = tree.Parse(input.File)
+		mistakes = slices.DeleteFunc(mistakes, func(f diag.Finding) bool { return repeatsItself(input.File, f) })
+		if len(mistakes) > 0 {
+			im.mistakes = append(im.mistakes, mistakes...)
+			return
+		}
+	}
+	if len(documents) == 0 {
+		im.Note(whole, "skipped: the file is empty", "")
+	}
+	for _, document := range documents {
+		im.readDocument(document)
+	}
+}
+
+// repeatsItself reports whether a mistake is a key written twice with the same value, as charts often have.
+func repeatsItself(file *tree.File, f diag.Finding) bool {
+	var key string
+	var first int
+	if _, err := fmt.Sscanf(f.Message, "duplicate key %q, first on line %d", &key, &first); err != nil {
+		return false
+	}
+	lines := strings.Split(file.Text, "\n")
+	_, value, _ := strings.Cut(lines[first-1], ": ")
+	value = strings.TrimSpace(value)
+	return first != f.Position.Line && lines[first-1] == lines[f.Position.Line-1] && value != "" && !strings.ContainsAny(value[:1], "|>[{#&")
+}
+
+func (im *importer) skipKustomization(at diag.Position) {
+	im.Note(at, "skipped: a kustomization is no Kubernetes object, and what it changes is not applied",
+		"for that, run: kustomize build "+filepath.Dir(at.File)+" | berth import -")
+}
+
+// placeOf returns where a node is, without the text of its line.
+func placeOf(n *tree.Node) diag.Position {
+	return diag.Position{File: n.File.Name, Line: int(n.Line)}
+}
+
+func (im *importer) readDocument(n *tree.Node) {
+	version, kind := n.Get("apiVersion").String(), n.Get("kind").String()
+	gvk := schema.FromAPIVersionAndKind(version, kind)
+	switch described := n.Get("metadata").IsSet(); {
+	case n.Kind == tree.List && n.Get("0", "kind") != nil:
+		for _, item := range n.Items {
+			im.readDocument(item)
+		}
+	case strings.HasSuffix(kind, "List") && n.Get("items") != nil && n.Get("metadata", "name") == nil:
+		for _, item := range n.Get("items").List() {
+			if item.Is(tree.Mapping) && item.Get("kind") == nil && kind != "List" { // as the API server lists them
+				item = item.With(n.Child("apiVersion")).With(tree.NewText(item.Place, strings.TrimSuffix(kind, "List")).Under("kind"))
+			}
+			im.readDocument(item)
+		}
+	case gvk.Group == "kustomize.config.k8s.io":
+		im.skipKustomization(placeOf(n))
+	case described && (version == "") != (kind == ""):
+		im.fail(n.Position(), "the object has no apiVersion or no kind", "give it both")
+	case version == "" || kind == "" || !described && !scheme.Scheme.Recognizes(gvk):
+		im.Note(placeOf(n), "skipped: this is no Kubernetes object", "")
+	case gvk.Version == "":
+		im.fail(n.Get("apiVersion").Position(), fmt.Sprintf("%q is no API version", version), "write one such as apps/v1")
+	default:
+		known := len(im.mistakes)
+		u := &unstructured.Unstructured{Object: im.convertObject(im.upgrade(n))}
+		if len(im.mistakes) == known {
+			im.add(u, placeOf(n))
+		}
+	}
+}
+
+// add takes an object in, as whoever wrote it would have it.
+func (im *importer) add(u *unstructured.Unstructured, at diag.Position) {
+	o := &object{Unstructured: u, at: at, live: u.GetUID() != "" || u.GetResourceVersion() != ""}
+	if o.live && isGenerated(u) || im.isUninstalledHook(o) {
+		return
+	}
+	if prefix := strings.TrimRight(u.GetGenerateName(), "-."); u.GetName() == "" && prefix != "" {
+		u.SetName(prefix)
+		u.SetGenerateName("")
+		im.Note(at, o.String()+" is named after its generateName, since berth tracks objects by name", "")
+	}
+	if u.GetName() == "" {
+		im.fail(at, "the "+u.GetKind()+" has no metadata.name", "give it one")
+		return
+	}
+	if kinds.IsClusterWide(u.GroupVersionKind().GroupKind()) {
+		u.SetNamespace("")
+	}
+	if o.live {
+		dropAssigned(u)
+		dropDefaults(u)
+	}
+	dropBookkeeping(u)
+	switch kindOf(u) {
+	case "Secret":
+		foldStringData(u)
+	case "HorizontalPodAutoscaler.autoscaling":
+		upgradeAutoscaler(u)
+	case "Job.batch", "ReplicationController":
+		// The server gives these their pods' labels only while they have none, and berth's marks would count.
+		if labels, _, _ := unstructured.NestedStringMap(u.Object, "spec", "template", "metadata", "labels"); len(u.GetLabels()) == 0 {
+			setLabels(u, labels)
+		}
+	}
+	im.objects = append(im.objects, o)
+}
+
+func foldStringData(secret *unstructured.Unstructured) {
+	values, _, _ := unstructured.NestedStringMap(secret.Object, "stringData")
+	for key, value := range values {
+		_ = unstructured.SetNestedField(secret.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key) // data is a mapping
+	}
+	delete(secret.Object, "stringData")
+}
+
+// dropRepeats keeps one of several equal objects, and reports those that differ.
+func (im *importer) dropRepeats() {
+	first := map[render.Ref]*object{}
+	im.objects = slices.DeleteFunc(im.objects, func(o *object) bool {
+		earlier := first[o.ref()]
+		if earlier == nil {
+			first[o.ref()] = o
+		} else if !same(earlier.Unstructured, o.Unstructured) {
+			im.fail(o.at, fmt.Sprintf("%s is defined again, differently from %s", o, earlier.at),
+				"import one of them; for overlays, pipe in what kustomize build prints")
+		}
+		return earlier != nil
+	})
+}
