@@ -22,7 +22,7 @@ type appFlags struct {
 }
 
 func (f *appFlags) add(cmd *cobra.Command, inv *invocation) {
-	cmd.Flags().Var(label{&f.name}, "app", "the app, by `NAME`, in place of a description")
+	cmd.Flags().Var(label{&f.name}, "app", "the app's `NAME`, in place of a description")
 	f.description.addIdentity(cmd)
 	f.cluster.add(cmd)
 	completeFlag(cmd, "app", f.completeApps(inv))

@@ -5,6 +5,8 @@
 // the libraries, and hands what they return to package ui. It returns its error, and never exits.
 package cli
 
+//go:generate go test . -run ^TestCommandsPage$ -update
+
 import (
 	"context"
 	"errors"

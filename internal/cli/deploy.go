@@ -38,7 +38,7 @@ func newDeploy(inv *invocation) *cobra.Command {
 	var common operationFlags
 	cmd := &cobra.Command{
 		Use:   "deploy",
-		Short: "Apply the description, follow the rollout, and roll back if it fails",
+		Short: "Apply the description, follow the rollout, roll back on failure",
 		Long: `Shows the plan, applies the objects in order, runs the jobs that are due and
 waits until everything is ready. Then it deletes what the app no longer has.
 

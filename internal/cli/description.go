@@ -28,10 +28,10 @@ func (f *descriptionFlags) add(cmd *cobra.Command) {
 func (f *descriptionFlags) addIdentity(cmd *cobra.Command) {
 	f.path = "."
 	flags := cmd.Flags()
-	flags.VarP(word{&f.path}, "file", "f", "the description, or its folder, by `PATH`")
-	flags.VarP(word{&f.options.Stage}, "stage", "s", "the stage, by `NAME`")
+	flags.VarP(word{&f.path}, "file", "f", "the `PATH` of the description or its folder")
+	flags.VarP(word{&f.options.Stage}, "stage", "s", "which `STAGE` to use")
 	flags.Var((*variables)(&f.options.Vars), "var", "set a variable; may be repeated")
-	flags.VarP(label{&f.options.Namespace}, "namespace", "n", "the namespace, by `NAME`, in place of the app's own")
+	flags.VarP(label{&f.options.Namespace}, "namespace", "n", "use this `NAMESPACE` in place of the app's own")
 	completeFlag(cmd, "file", cobra.FixedCompletions([]string{"yaml", "yml", "json", "star"}, cobra.ShellCompDirectiveFilterFileExt))
 	completeFlag(cmd, "stage", f.completeStages)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -67,13 +68,16 @@ func (inv *invocation) fail(ctx context.Context, cmd *cobra.Command, err error) 
 	return exitFailed
 }
 
-// rootCause replaces an error that only follows from an interruption, or from a cluster that is of no use.
+// rootCause replaces an error that only follows from an interruption, or from a cluster that is of
+// no use, and adds the cure to one for which the command line has its own.
 func (inv *invocation) rootCause(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case apierrors.IsUnauthorized(err) && inv.cluster != nil:
 		return inv.cluster.Unauthorized()
+	case errors.Is(err, release.ErrNotFound) && strings.HasPrefix(err.Error(), "app "):
+		return fmt.Errorf("%w; berth list shows the apps, and -n chooses the namespace", err)
 	}
 	return err
 }

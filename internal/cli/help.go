@@ -41,7 +41,10 @@ func finish(root *cobra.Command, inv *invocation, program string) {
 	root.SetHelpCommandGroupID(groupOther)
 	root.SetCompletionCommandGroupID(groupOther)
 	root.SetFlagErrorFunc(flagError)
-	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), ".LocalFlags.FlagUsages", fmt.Sprint(".LocalFlags.FlagUsagesWrapped ", helpWidth), 1))
+	root.SetUsageTemplate(strings.NewReplacer(
+		".LocalFlags.FlagUsages", fmt.Sprint(".LocalFlags.FlagUsagesWrapped ", helpWidth),
+		"{{if .Runnable}}", "{{if not .HasAvailableSubCommands}}",
+	).Replace(root.UsageTemplate()))
 	root.InitDefaultCompletionCmd()
 	asPlugin := programName(program) == pluginName
 	if asPlugin {
@@ -73,12 +76,19 @@ func checkUsage(cmd *cobra.Command) {
 		check = cobra.ArbitraryArgs
 	}
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		err := errors.Join(check(cmd, args), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		if err != nil {
-			return usagef("%w; see %s --help", err, cmd.CommandPath())
-		}
-		return nil
+		return seeHelp(cmd, errors.Join(check(cmd, args), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()))
 	}
+}
+
+// seeHelp returns a usage error that points to the help, unless it has a cure of its own.
+func seeHelp(cmd *cobra.Command, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(err.Error(), "; "):
+		return usageError{err}
+	}
+	return usagef("%w; see %s --help", err, cmd.CommandPath())
 }
 
 func unknownCommand(cmd *cobra.Command, args []string) error {
@@ -103,7 +113,11 @@ func flagError(cmd *cobra.Command, err error) error {
 		}
 		err = fmt.Errorf("%s has no flag --%s", cmd.Name(), unknown.GetSpecifiedName())
 	}
-	return usagef("%w; see %s --help", err, cmd.CommandPath())
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		// The value is left out, since that of a --var may be a secret.
+		err = fmt.Errorf("wrong value for --%s; %w", invalid.GetFlag().Name, invalid.Unwrap())
+	}
+	return seeHelp(cmd, err)
 }
 
 // arguments accepts from least to most arguments, and names what is missing or too much.
@@ -112,8 +126,8 @@ func arguments(least, most int) cobra.PositionalArgs {
 		switch {
 		case len(args) < least:
 			return fmt.Errorf("%s needs %s", cmd.Name(), strings.TrimPrefix(cmd.Use, cmd.Name()+" "))
-		case len(args) > most && most == 0 && cmd.Flags().Lookup("file") != nil:
-			return fmt.Errorf("%s takes no argument such as %q: give a description with -f, and a stage with -s", cmd.Name(), args[0])
+		case len(args) > most && most == 0 && cmd.Flags().Lookup("stage") != nil:
+			return fmt.Errorf("%s takes no argument such as %q; give a description with -f, and a stage with -s", cmd.Name(), args[0])
 		case len(args) > most:
 			return fmt.Errorf("the argument %q is one too many", args[most])
 		}

@@ -81,7 +81,7 @@ credentials. It never overwrites a file.`,
 	flags.Var(word{&s.host}, "host", "the `HOST` under which it is reached from outside")
 	flags.BoolVar(&inspect, "inspect", false, "read the port and the user from the image (default: unless --port is given)")
 	path = "."
-	flags.VarP(word{&path}, "file", "f", "the file to write, or its folder, by `PATH`")
+	flags.VarP(word{&path}, "file", "f", "the `PATH` of the file to write, or of its folder")
 	return cmd
 }
 

@@ -46,7 +46,7 @@ or, if you may not, in that of your kubeconfig's context.`,
 			return nil
 		},
 	}
-	cmd.Flags().VarP(label{&namespace}, "namespace", "n", "look only in the namespace of this `NAME`")
+	cmd.Flags().VarP(label{&namespace}, "namespace", "n", "look only in this `NAMESPACE`")
 	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "look in all namespaces, and fail if you may not")
 	addOutput(cmd, &output, formatText, formatJSON)
 	addReadTimeout(cmd)

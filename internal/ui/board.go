@@ -16,6 +16,9 @@ const (
 	spinner = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 	// widestName keeps one long name from pushing every row's state out of the window.
 	widestName = 32
+	// A log tells of a state that has lasted for lingering, and again after each reminder.
+	lingering = 2 * time.Second
+	reminder  = time.Minute
 )
 
 // board is the state of an operation: a row for each service and job. It is safe for concurrent use.
@@ -34,6 +37,8 @@ type row struct {
 	// queued says that its turn has not come.
 	queued       bool
 	began, ended time.Time
+	// due is when a log should next tell its state.
+	due time.Time
 }
 
 func newBoard(title string, began time.Time) *board {
@@ -54,22 +59,46 @@ func (b *board) applied() {
 	}
 }
 
-// update notes a workload's status, and reports whether that says anything new.
-func (b *board) update(e release.Event) (row, bool) {
+// update notes a workload's status. It returns what a log says of that at once: a start, or a good end.
+func (b *board) update(e release.Event) []line {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r := b.byName[e.Workload]
-	if r == nil {
-		r = &row{name: e.Workload, began: e.Time, queued: e.Status.State == rollout.Progressing && strings.HasPrefix(e.Status.Message, "waiting")}
+	isNew := r == nil
+	if isNew {
+		r = &row{name: e.Workload, queued: true}
 		b.rows, b.byName[e.Workload] = append(b.rows, r), r
-	} else if r.queued {
-		r.queued, r.began = false, e.Time
 	}
-	news := r.State != e.Status.State || r.Message != e.Status.Message
+	before := *r
 	if r.Status, r.ended = *e.Status, (time.Time{}); r.State != rollout.Progressing {
 		r.ended = e.Time
 	}
-	return *r, news
+	if before.queued {
+		r.queued, r.began = isNew && r.State == rollout.Progressing && strings.HasPrefix(r.Message, "waiting"), e.Time
+	}
+	if r.Message != before.Message {
+		r.due = e.Time.Add(lingering)
+	}
+	switch {
+	case r.State == rollout.Ready && before.State != rollout.Ready:
+		return []line{{green.of("✓ "), plain.f("%s: %s", r.name, r.message()), dim.of(", after " + took(r.ended.Sub(r.began)))}}
+	case r.State == rollout.Progressing && before.queued && !r.queued:
+		return []line{{plain.f("  %s: started", r.name)}}
+	}
+	return nil
+}
+
+// lingering returns a log's lines for the rows whose state has lasted.
+func (b *board) lingering(now time.Time) []line {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var lines []line
+	for _, r := range b.rows {
+		if r.State == rollout.Progressing && !r.queued && !now.Before(r.due) {
+			lines, r.due = append(lines, line{plain.f("  %s: %s", r.name, r.message()), dim.of(", after " + took(now.Sub(r.began)))}), now.Add(reminder)
+		}
+	}
+	return lines
 }
 
 // draw returns the board in at most so many lines. If not all rows fit, those that need attention stay.
@@ -125,17 +154,17 @@ func (b *board) summary() string {
 func (b *board) table(rows []*row, turning span, now time.Time) []line {
 	cells := make([]line, len(rows))
 	for i, r := range rows {
-		mark, text, elapsed := turning, plain, clock(cmp.Or(r.ended, now).Sub(r.began))
+		mark, text, pods, elapsed := turning, plain, replicas(r.Status), clock(cmp.Or(r.ended, now).Sub(r.began))
 		switch {
 		case r.queued:
-			mark, text, elapsed = dim.of("·"), dim, ""
+			mark, text, pods, elapsed = dim.of("·"), dim, "", ""
 		case r.State == rollout.Ready:
 			mark, text = green.of("✓"), dim
 		case r.State == rollout.Failed:
 			mark, text = red.of("✗"), red
 		}
 		name := line{plain.of(r.name)}.cut(widestName).String()
-		cells[i] = line{mark, plain.of(name), plain.of(replicas(r.Status)), dim.f("%5s", elapsed), text.of(r.message())}
+		cells[i] = line{mark, plain.of(name), plain.of(pods), dim.of(elapsed), text.of(r.message())}
 	}
 	lines := table(cells, 0)
 	for i, l := range lines {

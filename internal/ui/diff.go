@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -25,7 +26,7 @@ func (s *stream) fields(fields []release.FieldChange) []line {
 		columns, _ = s.size()
 	}
 	var lines []line
-	for _, field := range fields {
+	for _, field := range telling(fields) {
 		if short := inlineField(field); short != nil && indent+short.width() <= columns {
 			lines = append(lines, short.indented(indent))
 			continue
@@ -36,6 +37,16 @@ func (s *stream) fields(fields []release.FieldChange) []line {
 		}
 	}
 	return lines
+}
+
+// telling leaves out the version labels where they only repeat an image's new tag.
+func telling(fields []release.FieldChange) []release.FieldChange {
+	return slices.DeleteFunc(slices.Clone(fields), func(label release.FieldChange) bool {
+		return strings.HasSuffix(label.Path, `labels["app.kubernetes.io/version"]`) && !label.Drift &&
+			slices.ContainsFunc(fields, func(image release.FieldChange) bool {
+				return strings.HasSuffix(image.Path, ".image") && strings.Contains(image.After, ":"+label.After)
+			})
+	})
 }
 
 func inlineField(field release.FieldChange) line {

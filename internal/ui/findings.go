@@ -58,7 +58,7 @@ func findingsOf(problems []release.Problem, warning bool) diag.List {
 // finding lays a finding out as compilers do, so that editors can jump to it.
 func (s *stream) finding(f diag.Finding) []line {
 	accent, head := red, line{}
-	if where := f.Position.String(); where != "" {
+	if where := f.Position.String(); where != "" && where != "." {
 		head = line{bold.of(where + ": ")}
 	} else if !f.Warning {
 		head = line{red.of("✗ ")}

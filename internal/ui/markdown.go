@@ -63,7 +63,7 @@ func diffLines(plan *release.Plan) []string {
 		for _, step := range change.Steps {
 			text = append(text, "    first "+step)
 		}
-		for _, field := range change.Fields {
+		for _, field := range telling(change.Fields) {
 			text = append(text, "    "+field.Path+driftNote(field).text)
 			for _, l := range valueDiff(field.Before, field.After) {
 				value := l.String()

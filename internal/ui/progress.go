@@ -1,11 +1,11 @@
 package ui
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/berth/berth/release"
-	"github.com/berth/berth/rollout"
 )
 
 // The ways to show progress.
@@ -24,8 +24,10 @@ func (c *Console) SetProgress(mode string) {
 type Progress struct {
 	console *Console
 	board   *board
-	// live says that the board is drawn on a terminal, and shown that it is there now.
-	live, shown bool
+	// live says that the board is drawn on a terminal.
+	live bool
+	// stop ends the showing of the board. It is nil while that is not shown.
+	stop func()
 	// held are failures that wait until the board is final, so that they come below it.
 	held []release.Failure
 }
@@ -57,18 +59,18 @@ func (p *Progress) Event(e release.Event) {
 		c.Notef("%s", e.Message)
 		p.board.retitle("waiting for the lock")
 	case release.EventStarted:
-		p.begin(plain.f("revision %d", e.Revision.Number).text, e.Time)
+		p.begin(fmt.Sprint("deploying revision ", e.Revision.Number), e.Time)
 	case release.EventRollingBack:
 		p.settle(true)
-		p.begin(plain.f("rolling back to revision %d", e.Revision.Number).text, e.Time)
+		p.begin(fmt.Sprint("rolling back to revision ", e.Revision.Number), e.Time)
 	case release.EventApplied:
 		p.board.applied()
 		if !p.live && e.Action != release.Create && e.Action != release.Update {
 			c.print(c.err, line{dim.f("  %s %s", lookOf(e.Action).done, e.Object)})
 		}
 	case release.EventProgress:
-		if r, news := p.board.update(e); news && !p.live {
-			c.print(c.err, r.sentence()...)
+		if news := p.board.update(e); !p.live {
+			c.print(c.err, news...)
 		}
 	case release.EventLog:
 		c.print(c.err, line{dim.f("  %s │ ", e.Workload), plain.of(e.Message)})
@@ -123,25 +125,40 @@ func (p *Progress) settle(keep bool) {
 	p.held = nil
 }
 
+// show keeps the board on the terminal or, in a log, reports now and then on rows that take their time.
 func (p *Progress) show() {
-	if b := p.board; p.live && !p.shown {
-		p.shown = true
-		p.console.show(p.console.err, func(rows int) []line { return b.draw(rows, time.Now()) })
+	c, b := p.console, p.board
+	switch {
+	case p.stop != nil || c.machine:
+	case p.live:
+		c.show(c.err, func(rows int) []line { return b.draw(rows, time.Now()) })
+		p.stop = c.hide
+	default:
+		p.stop = every(lingering/2, func() { c.print(c.err, b.lingering(time.Now())...) })
 	}
 }
 
 func (p *Progress) hide() {
-	p.shown = false
-	p.console.hide()
+	if p.stop != nil {
+		p.stop()
+		p.stop = nil
+	}
 }
 
-// sentence is a row as a line of a log. A failure has its own event, and so none.
-func (r row) sentence() []line {
-	switch {
-	case r.State == rollout.Ready:
-		return []line{{green.of("✓ "), plain.f("%s: %s", r.name, r.message()), dim.of(", after " + took(r.ended.Sub(r.began)))}}
-	case r.State == rollout.Progressing && !r.queued:
-		return []line{{plain.f("  %s: %s", r.name, r.message())}}
-	}
-	return nil
+// every calls a function again and again. Once stop has returned, no call is under way.
+func every(interval time.Duration, call func()) (stop func()) {
+	stopping := make(chan struct{})
+	go func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-stopping:
+				return
+			case <-ticker.C:
+				call()
+			}
+		}
+	}()
+	return func() { stopping <- struct{}{} }
 }

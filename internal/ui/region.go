@@ -7,7 +7,9 @@ import (
 )
 
 const (
-	eraseBelow = "\r\x1b[J"
+	// eraseBelow erases the cursor's line and all below. It does that from the second column, since some
+	// terminals take an erasure from the top left corner for a cleared screen, and keep that in their history.
+	eraseBelow = "\r \x1b[J\r"
 	frameTime  = 100 * time.Millisecond
 )
 
@@ -21,7 +23,7 @@ type region struct {
 	// draw returns at most so many lines. It is called with the console's lock held.
 	draw func(rows int) []line
 	last string
-	stop chan struct{}
+	stop func()
 }
 
 func (r *region) frame() string {
@@ -42,22 +44,11 @@ func (r *region) frame() string {
 // show keeps a drawing at the bottom of a terminal until hide is called.
 func (c *Console) show(s *stream, draw func(rows int) []line) {
 	c.hide()
-	r := &region{stream: s, draw: draw, stop: make(chan struct{})}
+	r := &region{stream: s, draw: draw}
+	r.stop = every(frameTime, func() { c.redraw(r) })
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.live = r
-	c.mu.Unlock()
-	go func() {
-		ticker := time.NewTicker(frameTime)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-r.stop:
-				return
-			case <-ticker.C:
-				c.redraw(r)
-			}
-		}
-	}()
 }
 
 func (c *Console) redraw(r *region) {
@@ -71,10 +62,12 @@ func (c *Console) redraw(r *region) {
 
 func (c *Console) hide() {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.live != nil {
-		close(c.live.stop)
-		_, _ = io.WriteString(c.live.stream, eraseBelow)
-		c.live = nil
+	r := c.live
+	if c.live = nil; r != nil {
+		_, _ = io.WriteString(r.stream, eraseBelow)
+	}
+	c.mu.Unlock()
+	if r != nil {
+		r.stop()
 	}
 }

@@ -88,7 +88,7 @@ func (l line) wrapped(columns, indent int) []line {
 		for word := range strings.SplitAfterSeq(s.text, " ") {
 			size := widthOf(strings.TrimRight(word, " "))
 			if hasWord && size > 0 && used+size > columns {
-				lines, current, used = append(lines, current), line{}.indented(indent), indent
+				lines, current, used = append(lines, current.trimmed()), line{}.indented(indent), indent
 			}
 			current = append(current, span{word, s.style})
 			used += widthOf(word)
@@ -96,6 +96,18 @@ func (l line) wrapped(columns, indent int) []line {
 		}
 	}
 	return append(lines, current)
+}
+
+// trimmed removes the spaces at the line's end.
+func (l line) trimmed() line {
+	for len(l) > 0 {
+		last := &l[len(l)-1]
+		if last.text = strings.TrimRight(last.text, " "); last.text != "" {
+			break
+		}
+		l = l[:len(l)-1]
+	}
+	return l
 }
 
 func widthOf(text string) int {
@@ -121,7 +133,8 @@ func runeWidth(r rune) int {
 	return 1
 }
 
-// table lines up the cells of rows, two spaces apart. It leaves out columns that are empty from row `from` on.
+// table lines up the cells of rows, two spaces apart, or one after a mark. It leaves out the columns
+// that are empty from row `from` on.
 func table(rows []line, from int) []line {
 	var widths []int
 	used := map[int]bool{}
@@ -143,7 +156,7 @@ func table(rows []line, from int) []line {
 				gap = -widthOf(cell.text)
 			}
 			if used[i] {
-				gap += widths[i] + 2
+				gap += widths[i] + min(widths[i], 2)
 			}
 		}
 	}
