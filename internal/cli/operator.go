@@ -12,12 +12,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/internal/operator"
+	"github.com/berth/berth/internal/operator/function"
 	"github.com/berth/berth/render"
 )
 
 // extensions returns what the operator can serve beside Apps.
 func extensions() []operator.Extension {
-	return []operator.Extension{}
+	return []operator.Extension{function.New()}
 }
 
 func newOperator(inv *invocation) *cobra.Command {

@@ -25,7 +25,7 @@ func addProfile(at findings.Scope, s *spec.Service, f *openfaasv1.FunctionSpec, 
 			at.Error(fmt.Sprintf("there is no Profile %q", name), "create it in the namespace "+around.ProfilesNamespace+", or take it off the list")
 		}
 	}
-	var pod podPatch
+	var security *corev1.PodSecurityContext
 	var strategy *appsv1.DeploymentStrategy
 	for _, p := range slices.Backward(taken) { // what is set first stays, so the last Profile wins
 		s.Tolerations = slices.Concat(p.Tolerations, s.Tolerations)
@@ -33,10 +33,10 @@ func addProfile(at findings.Scope, s *spec.Service, f *openfaasv1.FunctionSpec, 
 		s.RuntimeClass = cmp.Or(s.RuntimeClass, p.RuntimeClassName)
 		s.PriorityClass = cmp.Or(s.PriorityClass, p.PriorityClassName)
 		strategy = cmp.Or(strategy, p.Strategy)
-		pod.SecurityContext = cmp.Or(pod.SecurityContext, p.PodSecurityContext)
-		pod.DNSPolicy, pod.DNSConfig = cmp.Or(pod.DNSPolicy, p.DNSPolicy), cmp.Or(pod.DNSConfig, p.DNSConfig)
-		if len(pod.Spread) == 0 {
-			pod.Spread = p.TopologySpreadConstraints
+		security = cmp.Or(security, p.PodSecurityContext)
+		s.DNSPolicy, s.DNSConfig = cmp.Or(s.DNSPolicy, string(p.DNSPolicy)), cmp.Or(s.DNSConfig, p.DNSConfig)
+		if len(s.TopologySpread) == 0 {
+			s.TopologySpread = p.TopologySpreadConstraints
 		}
 		if p.Resources != nil {
 			fill(s.Resources.Requests, p.Resources.Requests)
@@ -46,22 +46,30 @@ func addProfile(at findings.Scope, s *spec.Service, f *openfaasv1.FunctionSpec, 
 	if strategy != nil {
 		setStrategy(at, &s.Rollout, strategy)
 	}
-	for i := range pod.Spread {
+	for i := range s.TopologySpread {
 		own := &metav1.LabelSelector{MatchLabels: map[string]string{LabelFunction: f.Name}}
-		pod.Spread[i].LabelSelector = cmp.Or(pod.Spread[i].LabelSelector, own)
+		s.TopologySpread[i].LabelSelector = cmp.Or(s.TopologySpread[i].LabelSelector, own)
 	}
-	if aimsAtRestricted(pod.SecurityContext) {
-		pod.container(f.Name).Capabilities = &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}
-		pod.container(f.Name).AllowPrivilegeEscalation = new(false)
+	if security != nil {
+		setSecurity(s, *security)
 	}
-	pod.save(s)
 }
 
-// aimsAtRestricted reports whether a Profile does all that it can toward Pod Security "restricted".
-// The rest is the container's to say, which no Profile reaches.
-func aimsAtRestricted(c *corev1.PodSecurityContext) bool {
-	return c != nil && c.RunAsNonRoot != nil && *c.RunAsNonRoot &&
-		c.SeccompProfile != nil && c.SeccompProfile.Type != corev1.SeccompProfileTypeUnconfined
+// setSecurity gives the pods a security context: by keys where there are some, and the rest by a patch.
+func setSecurity(s *spec.Service, c corev1.PodSecurityContext) {
+	// Such a Profile does all that it can toward Pod Security "restricted". The rest is the container's to say.
+	if c.RunAsNonRoot != nil && *c.RunAsNonRoot && c.SeccompProfile != nil && c.SeccompProfile.Type != corev1.SeccompProfileTypeUnconfined {
+		s.Security.Drop = []string{"ALL"}
+	}
+	s.Security.Pod = &spec.PodSecurity{User: c.RunAsUser, Group: c.RunAsGroup, NonRoot: c.RunAsNonRoot}
+	s.Security.FSGroup, s.Security.Groups = c.FSGroup, c.SupplementalGroups
+	c.RunAsUser, c.RunAsGroup, c.RunAsNonRoot, c.FSGroup, c.SupplementalGroups = nil, nil, nil, nil, nil
+	if c.SeccompProfile != nil && c.SeccompProfile.Type != corev1.SeccompProfileTypeLocalhost {
+		s.Security.Pod.Seccomp, c.SeccompProfile = string(c.SeccompProfile.Type), nil
+	}
+	if rest, _ := json.Marshal(c); string(rest) != "{}" { // Kubernetes' types always marshal
+		s.Patch = map[string]json.RawMessage{"Deployment": fmt.Appendf(nil, `{"spec": {"template": {"spec": {"securityContext": %s}}}}`, rest)}
+	}
 }
 
 func fill(amounts map[string]spec.Quantity, from corev1.ResourceList) {
@@ -78,48 +86,5 @@ func setStrategy(at findings.Scope, rollout *spec.Rollout, strategy *appsv1.Depl
 		at.Error(fmt.Sprintf("a Profile has the strategy %q", strategy.Type), "write RollingUpdate or Recreate")
 	case rolling != nil:
 		rollout.Surge, rollout.Unavailable = cmp.Or(rolling.MaxSurge, rollout.Surge), cmp.Or(rolling.MaxUnavailable, rollout.Unavailable)
-	}
-}
-
-// podPatch is the fields of a Function's pods that no key of a service reaches.
-type podPatch struct {
-	SecurityContext *corev1.PodSecurityContext        `json:"securityContext,omitempty"`
-	Spread          []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints,omitempty"`
-	DNSPolicy       corev1.DNSPolicy                  `json:"dnsPolicy,omitempty"`
-	DNSConfig       *corev1.PodDNSConfig              `json:"dnsConfig,omitempty"`
-	Containers      []containerPatch                  `json:"containers,omitempty"`
-}
-
-type containerPatch struct {
-	Name            string                 `json:"name"`
-	SecurityContext corev1.SecurityContext `json:"securityContext"`
-}
-
-type deploymentPatch struct {
-	Spec struct {
-		Template struct {
-			Spec podPatch `json:"spec,omitzero"`
-		} `json:"template,omitzero"`
-	} `json:"spec,omitzero"`
-}
-
-func (p *podPatch) container(name string) *corev1.SecurityContext {
-	if len(p.Containers) == 0 {
-		p.Containers = []containerPatch{{Name: name}}
-	}
-	return &p.Containers[0].SecurityContext
-}
-
-func podPatchOf(s *spec.Service) podPatch {
-	var patch deploymentPatch
-	_ = json.Unmarshal(s.Patch["Deployment"], &patch) // save wrote it, or there is none
-	return patch.Spec.Template.Spec
-}
-
-func (p podPatch) save(s *spec.Service) {
-	var patch deploymentPatch
-	patch.Spec.Template.Spec = p
-	if data, _ := json.Marshal(patch); string(data) != "{}" { // these types always marshal
-		s.Patch = map[string]json.RawMessage{"Deployment": data}
 	}
 }

@@ -83,7 +83,7 @@ func Service(at findings.Scope, fn *openfaasv1.Function, around Surroundings) *s
 			Env:       environment(f),
 			Health:    health(at.At("annotations"), f.Annotations, around.Settings),
 			Resources: spec.Resources{Requests: amounts(f.Requests), Limits: amounts(f.Limits)},
-			Security:  spec.Security{ReadOnly: new(f.ReadOnlyRootFilesystem)},
+			Security:  spec.Security{ReadOnly: new(f.ReadOnlyRootFilesystem), Escalation: new(false)},
 			Volumes:   map[string]spec.Volume{},
 		},
 		Pod: spec.Pod{

@@ -1,6 +1,7 @@
 package openfaas
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	openfaasv1 "github.com/berth/berth/api/openfaas/v1"
@@ -47,16 +49,12 @@ func Translate(fn *openfaasv1.Function, around Surroundings) (*spec.App, diag.Li
 		s.Expose.Annotations = s.Annotations
 	}
 
-	pod := podPatchOf(s)
-	pod.container(f.Name).AllowPrivilegeEscalation = new(false)
-	if around.NonRoot {
-		pod.container(f.Name).RunAsUser = new(int64(nonRootUser))
+	if around.NonRoot { // with `pod`, the user is the container's alone
+		s.Security.User, s.Security.Pod = new(intstr.FromInt32(nonRootUser)), cmp.Or(s.Security.Pod, &spec.PodSecurity{})
 	}
-	pod.save(s)
 	// The target is a number because pods that OpenFaaS started have no name for their port.
-	quoted, _ := json.Marshal(f.Name)
-	s.Patch["Service"] = fmt.Appendf(nil, `{"spec": {"type": "ClusterIP", "ports": [{"port": %d, "targetPort": %[1]d}], "selector": {"$patch": "replace", %q: %s}}}`,
-		Port, LabelFunction, quoted)
+	s.Expose.Ports = []spec.ServicePort{{Name: "http", Port: Port, Target: new(intstr.FromInt32(Port)), Protocol: string(corev1.ProtocolTCP)}}
+	s.Expose.Selector = map[string]string{LabelFunction: f.Name}
 
 	return &spec.App{
 		Name: f.Name, Namespace: spec.Namespace{Name: fn.Namespace}, Preset: spec.PresetNone,

@@ -108,7 +108,6 @@ apiVersion: v1
 kind: Service
 metadata: {name: thumbs, namespace: fn, annotations: {prometheus.io.scrape: "false"}}
 spec:
-  type: ClusterIP
   selector: {faas_function: thumbs}
   ports: [{name: http, port: 8080, targetPort: 8080, protocol: TCP}]
 `), &got.Service)
@@ -165,7 +164,7 @@ strategy: {type: Recreate}`),
 		"second": decode[openfaasv1.ProfileSpec](t, `
 tolerations: [{key: b, operator: Exists}, {key: a, operator: Exists}]
 priorityClassName: high
-podSecurityContext: {runAsUser: 6}
+podSecurityContext: {runAsUser: 6, sysctls: [{name: a, value: b}]}
 topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}]
 resources: {limits: {cpu: 2}}`),
 	}
@@ -179,7 +178,7 @@ terminationGracePeriodSeconds: 32
 tolerations: [{key: a, operator: Exists}, {key: b, operator: Exists}, {key: a, operator: Exists}]
 runtimeClassName: gvisor
 priorityClassName: high
-securityContext: {runAsUser: 6}
+securityContext: {runAsUser: 6, sysctls: [{name: a, value: b}]}
 dnsPolicy: None
 dnsConfig: {nameservers: [192.0.2.1]}
 topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {faas_function: thumbs}}}]

@@ -15,6 +15,8 @@ import (
 type Input struct {
 	// Path is the path as the user gave it, or "-" for standard input.
 	Path string
+	// Found says that the user named its folder, and not the file itself.
+	Found bool
 	// File is its text, as UTF-8 with LF line ends.
 	File *tree.File
 	// Documents are its YAML or JSON documents. It is nil if only the importer can parse the file,

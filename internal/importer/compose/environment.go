@@ -1,0 +1,160 @@
+package compose
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/compose-spec/compose-go/v2/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/tree"
+	"github.com/berth/berth/spec"
+)
+
+func (w *workload) environment(to *spec.Container, from types.ContainerSpec) {
+	own := map[string]string{}
+	for name, value := range from.Environment {
+		if value != nil {
+			own[name] = *value
+		} else if inherited, set := w.variables.lookup(name); set {
+			own[name] = inherited
+		} else {
+			w.note("environment", "the variable "+name+" has no value, and is left out", "set it in .env or the environment, and import again")
+		}
+		if n := w.written(w.section, w.from.Name, "environment", name); n.Is(tree.Scalar) && n.Plain &&
+			n.Text != own[name] && !strings.Contains(n.Text, "$") && !w.variables.isSecret(name, own[name]) {
+			w.note("environment."+name, fmt.Sprintf("Compose reads %s as %s, and so does the import", n.Text, own[name]), "correct "+name+" if you meant the text")
+		}
+	}
+	values := w.envFiles(to, from.EnvFiles, own)
+	maps.Copy(values, own)
+
+	to.Env = map[string]spec.EnvVar{}
+	for _, name := range sortedKeys(values) {
+		value := w.rehost(name, values[name])
+		w.text = append(w.text, value)
+		switch {
+		case len(validation.IsEnvVarName(name)) > 0:
+			w.note("environment", fmt.Sprintf("the variable %q is left out for its name", name), "rename it with letters, digits and _ . -")
+		case w.variables.isSecret(name, value):
+			to.Env[name] = w.secretVariable(name, w.variables.reveal(value))
+		default:
+			to.Env[name] = spec.EnvVar{Value: literal(value)}
+		}
+	}
+}
+
+// secretVariable puts a value in the workload's own Secret, and returns what reads it into the variable of that name.
+func (w *workload) secretVariable(name, value string) spec.EnvVar {
+	variable, key := spec.EnvVar{Secret: w.ownSecret()}, name
+	for other, taken := w.secretValues[key]; taken && other != value; other, taken = w.secretValues[key] {
+		key += "_"
+		variable.Key = key
+	}
+	w.secretValues[key] = value
+	return variable
+}
+
+// envFiles leaves the files where they are, as configs or secrets, if berth reads each as Compose does.
+// If not, it returns their variables, to be written out.
+func (w *workload) envFiles(to *spec.Container, files []types.EnvFile, own map[string]string) map[string]string {
+	all, plain, isSecret := map[string]string{}, true, map[string]bool{}
+	lookup := func(name string) (string, bool) {
+		if value, set := w.variables.lookup(name); set {
+			return w.variables.maskIfSecret(name, value), true
+		} else if value, set := own[name]; set {
+			return value, true
+		}
+		value, set := all[name]
+		return value, set
+	}
+	var present []string
+	for _, file := range files {
+		values, text, err := readEnvFile(relative(".", file.Path), file.Format, lookup)
+		if findings, ok := errors.AsType[diag.List](err); ok {
+			w.mistakes = append(w.mistakes, findings...)
+		} else if errors.Is(err, fs.ErrNotExist) && bool(file.Required) {
+			name := w.nameFor("secret", file.Path, envFileName(file.Path))
+			w.app.Secrets[name] = &spec.Secret{Content: spec.Content{EnvFile: []string{relative(w.options.Out, file.Path)}}}
+			to.EnvFrom = append(to.EnvFrom, spec.EnvSource{Secret: name})
+			w.note("env_file", relative(".", file.Path)+" does not exist", "create it before you deploy; berth expands no variable in it")
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			w.fail("env_file", err.Error(), "make the file readable")
+		} else if len(values) > 0 {
+			present, plain = append(present, file.Path), plain && isPlain(text, values) && file.Format == ""
+			for name, value := range values {
+				all[name], plain = value, plain && w.rehost(name, value) == value
+				isSecret[file.Path] = isSecret[file.Path] || w.variables.isSecret(name, value)
+			}
+		}
+	}
+	if !plain {
+		return all
+	}
+	w.text = slices.AppendSeq(w.text, maps.Values(all))
+	for _, path := range present {
+		content := spec.Content{EnvFile: []string{relative(w.options.Out, path)}}
+		name := w.declare(isSecret[path], "variables of "+path, envFileName(path), content)
+		if isSecret[path] {
+			to.EnvFrom = append(to.EnvFrom, spec.EnvSource{Secret: name})
+		} else {
+			to.EnvFrom = append(to.EnvFrom, spec.EnvSource{Config: name})
+		}
+	}
+	return map[string]string{}
+}
+
+func envFileName(path string) string {
+	return strings.TrimSuffix(filepath.Base(path), ".env") + "-env"
+}
+
+var plainLine = pattern(`^\s*(#.*)?$|^([A-Za-z_][\w.-]*)=([^"'#$\\]*|"[^"$\\]*"|'[^'\\]*')\s*$`)
+
+// isPlain reports whether an env file has nothing that Compose and berth would read differently.
+func isPlain(text string, values map[string]string) bool {
+	assignments := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		m := plainLine().FindStringSubmatch(line)
+		if m == nil {
+			return false
+		} else if m[2] != "" {
+			assignments++
+		}
+	}
+	return assignments == len(values)
+}
+
+// declare adds a secret or config, once for each origin, and returns its name.
+func (c *converter) declare(secret bool, origin, wanted string, content spec.Content) string {
+	if secret {
+		name := c.nameFor("secret", origin, wanted)
+		c.app.Secrets[name] = &spec.Secret{Content: content}
+		return name
+	}
+	name := c.nameFor("config", origin, wanted)
+	c.app.Configs[name] = &spec.Config{Content: content}
+	return name
+}
+
+var expanded = pattern(`\$\$|\$\([\w.-]+\)|\$\(.*\x{f8e0}|\$\x{f8e0}`)
+
+// literal returns what Kubernetes, which expands $(NAME) and $$, turns back into text.
+func literal(text string) string {
+	if !expanded().MatchString(text) {
+		return text
+	}
+	var out strings.Builder
+	for i := range len(text) {
+		if rest := text[i+1:]; text[i] == '$' && (strings.HasPrefix(rest, "$") || strings.HasPrefix(rest, "(") || strings.HasPrefix(rest, "\uf8e0")) {
+			out.WriteByte('$')
+		}
+		out.WriteByte(text[i])
+	}
+	return out.String()
+}

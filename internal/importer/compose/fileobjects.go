@@ -1,0 +1,69 @@
+package compose
+
+import (
+	"os"
+
+	"github.com/compose-spec/compose-go/v2/types"
+
+	"github.com/berth/berth/internal/importer/secrets"
+	"github.com/berth/berth/spec"
+)
+
+// fileObject converts a service's use of one of the project's configs or secrets.
+func (w *workload) fileObject(section string, use types.FileReferenceConfig, from types.FileObjectConfig) *spec.Volume {
+	origin, secret := section+" "+use.Source, section == "secrets"
+	mounted := &spec.Volume{Key: notInKey().ReplaceAllString(use.Source, "_")}
+	if use.Mode != nil {
+		mounted.Mode = new(spec.FileMode(*use.Mode & 0o777))
+	}
+	if use.UID != "" || use.GID != "" { // it stays root's, so a narrow mode would lock its reader out
+		w.note(section, "a mounted file belongs to root, and everyone in the container may read it", "narrow that with security.fsGroup and the volume's mode")
+		mounted.Mode = nil
+	}
+	value, set := from.Content, true
+	if from.Environment != "" {
+		value, set = w.variables.lookup(from.Environment)
+		secret = secret || !set || w.variables.isSecret(from.Environment, value)
+	}
+	kind := map[bool]string{true: "secret", false: "config"}
+	var name string
+	switch info, err := os.Stat(from.File); {
+	case bool(from.External):
+		name = w.nameFor(kind[secret], origin, from.Name)
+		w.note(section, "the external "+kind[secret]+" "+name+" must exist in the cluster", "create it with the key "+mounted.Key)
+	case from.File != "" && err == nil && info.IsDir():
+		if folder, files := w.files(from.File, info); len(files) > 0 {
+			return w.declareFiles(folder, files, origin, use.Source, secret)
+		}
+		w.note(section, "the folder of "+use.Source+" is empty or too large, and is left out", "put it in the image")
+		return nil
+	case from.File != "" && err != nil && !secret:
+		w.note(section, "the config "+use.Source+" is left out, since "+relative(".", from.File)+" does not exist", "put it there and import again")
+		return nil
+	case from.File != "":
+		if err != nil {
+			w.note(section, relative(".", from.File)+" does not exist", "create it before you deploy")
+		} else if !secret {
+			w.files(from.File, info) // for the hosts that it names
+		}
+		name = w.declare(secret, origin, use.Source, spec.Content{Files: []string{mounted.Key + "=" + relative(w.options.Out, from.File)}})
+	case from.Environment != "" && secret && (!set || w.options.Out == ""):
+		name = w.declare(true, origin, use.Source, spec.Content{})
+		w.app.Secrets[name].FromEnv = map[string]string{mounted.Key: from.Environment}
+		w.note(section, "the secret "+name+" is read from "+from.Environment+" at each deploy, and not from .env", "export it before running berth")
+	case secret || w.variables.isSecret("", value):
+		_, stored := w.named[[2]string{"secret", origin}]
+		if secret, name = true, w.nameFor("secret", origin, use.Source); !stored {
+			secrets.Store(w.draft, w.options, w.converter.locate(section, use.Source), name, map[string]string{mounted.Key: w.variables.reveal(value)})
+		}
+	default:
+		w.text = append(w.text, value)
+		name = w.declare(false, origin, use.Source, spec.Content{Data: map[string]string{mounted.Key: value}})
+	}
+	if secret {
+		mounted.Secret = name
+	} else {
+		mounted.Config = name
+	}
+	return mounted
+}

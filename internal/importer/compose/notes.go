@@ -1,0 +1,64 @@
+package compose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/format"
+)
+
+// sharedNote is said once, for all the workloads that it is true of.
+type sharedNote struct {
+	at        diag.Position
+	workloads []string
+}
+
+// note records what became of one of a workload's keys, given with dots.
+func (w *workload) note(key, message, cure string) {
+	n := w.notes[[2]string{message, cure}]
+	if n == nil {
+		n = &sharedNote{at: w.locate(strings.Split(key, ".")...)}
+		w.notes[[2]string{message, cure}] = n
+	}
+	if !slices.Contains(n.workloads, w.from.Name) {
+		n.workloads = append(n.workloads, w.from.Name)
+	}
+}
+
+func (w *workload) fail(key, message, cure string) {
+	w.mistakes = append(w.mistakes, diag.Finding{Position: w.locate(key), Message: message, Cure: cure})
+}
+
+func (c *converter) flushNotes() {
+	const mostNamed = 6
+	for text, n := range c.notes {
+		whose := strings.Join(n.workloads, ", ")
+		if len(n.workloads) > mostNamed {
+			whose = fmt.Sprintf("%s and %d more", strings.Join(n.workloads[:mostNamed-1], ", "), len(n.workloads)-mostNamed+1)
+		}
+		c.draft.Note(n.at, whose+": "+c.variables.show(text[0]), c.variables.show(text[1]))
+	}
+	c.draft.Notes = c.draft.Notes.Sorted()
+}
+
+// strayMasks finds secret variables in keys that can hold only plain text, such as an image or a path.
+func (c *converter) strayMasks() diag.List {
+	var findings diag.List
+	if len(c.variables.masked) == 0 {
+		return nil
+	}
+	description, err := format.Encode(c.app)
+	if err != nil {
+		return diag.List{{Message: err.Error()}}
+	}
+	c.variables.unmask(fmt.Sprint(description), func(m maskedValue, _ string) string {
+		findings = append(findings, diag.Finding{
+			Position: c.locateText("${"+m.name, "$"+m.name),
+			Message:  m.name + " looks secret, and stands where only plain text can", Cure: "write its value there if it is no secret, or rename it",
+		})
+		return ""
+	})
+	return findings
+}
