@@ -37,9 +37,9 @@ services:
       timeout: 2s
       successes: 2
       failures: 4
-      ready: {tcp: true}
+      ready: {period: 3s}
       live: {exec: [cat, /tmp/alive]}
-      startup: none
+      startup: {tcp: true}
     resources: {requests: {cpu: 250m, memory: 128Mi}, limits: {memory: 256Mi}}
     replicas: {min: 3, max: 20, cpu: 70, memory: 80%}
     rollout: {surge: 1, unavailable: 10%, minReady: 5s, history: 3, timeout: 4m}
@@ -113,6 +113,8 @@ services:
   quiet:
     image: quiet
     budget: false
+    port: 80
+    health: none
 
 jobs:
   migrate: {from: api, args: [migrate], when: before, always: true, irreversible: true, retries: 2, restart: OnFailure, timeout: 5m, ttl: 1h}
