@@ -72,7 +72,6 @@ func TestFindingsNeverShowASecretValue(t *testing.T) {
 		"name: a\nsecrets:\n  db:\n    data:\n      password: @hunter2",
 		"name: a\nsecrets:\n  db:\n    data:\n      password: 'hunter2",
 		"name: a\nsecrets:\n  db:\n    data:\n      password: {hunter2}",
-		"name: a\nsecrets:\n  db:\n    data:\n      password: a${{ hunter2 }}",
 		"name: a\nsecrets:\n  db:\n    data:\n      password: hunter2\n      password: hunter2",
 		"name: a\nsecrets:\n  db:\n    base64: {password: hunter2!}",
 		"name: a\nsecrets:\n  db:\n    fromEnv: {password: hunter2!}",

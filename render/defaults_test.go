@@ -242,7 +242,7 @@ func TestAJobsFingerprint(t *testing.T) {
 		return mustRender(t, strings.Replace(description, old, new, 1)).Workloads[0].Job.Fingerprint
 	}
 	// Revisions store this value: were it made another way, every migration would run again.
-	const stored = "STORED"
+	const stored = "759c6d0bdf32715a"
 	if got := fingerprint("retries: 1", "retries: 2"); got != stored {
 		t.Errorf("the fingerprint is %s", got)
 	}
@@ -272,5 +272,32 @@ configs: {c: {live: true}}
 	want := []string{"ConfigMap/ 0", "PersistentVolumeClaim/ 1", "Deployment/db 1", "Job/migrate 2", "Deployment/api 3", "Deployment/a-front 4", "Job/announce 5"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestLocate(t *testing.T) {
+	t.Parallel()
+	result := mustRender(t, `name: a
+images:
+  pullSecrets: [registry]
+defaults:
+  resources: {memory: 1Gi}
+services:
+  api:
+    image: a
+    ports: {http: 80}
+    init:
+      - {name: setup, image: b}
+jobs:
+  migrate: {from: api}
+`)
+	for query, want := range map[string]int{
+		"api api image": 8, "api setup image": 11, "migrate migrate image": 8, "api api resources limits memory": 5,
+		"api api port": 9, "api api images pullSecrets": 3, "api api images pullPolicy": 7, "api api health": 7,
+	} {
+		words := strings.Fields(query)
+		if got := result.Locate(words[0], words[1], words[2:]...); got.Line != want {
+			t.Errorf("%s is at line %d, want %d", query, got.Line, want)
+		}
 	}
 }

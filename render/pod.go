@@ -36,7 +36,9 @@ func (w *workload) podTemplate(account account) corev1.PodTemplateSpec {
 		pod.RuntimeClassName = &w.pod.RuntimeClass
 	}
 	for _, name := range w.images.PullSecrets {
-		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: w.secretName(name)})
+		if secret := named(w.secretName(name)); !slices.Contains(pod.ImagePullSecrets, secret) {
+			pod.ImagePullSecrets = append(pod.ImagePullSecrets, secret)
+		}
 	}
 	w.gatherVolumes()
 	pod.InitContainers = w.ownerContainers()

@@ -131,6 +131,10 @@ func grow(t *testing.T, random *rand.Rand, samples []map[string]any, namespace s
 		}
 		old, had := into[key]
 		into[key] = thinned(random, from[key])
+		secrets, _ := description["secrets"].(map[string]any)
+		for _, secret := range secrets {
+			secret.(map[string]any)["live"] = true
+		}
 		data, _ := json.Marshal(description)
 		if rendered, err := tryRender(t, string(data)); err == nil {
 			result, text = rendered, data

@@ -114,7 +114,19 @@ func (r *Result) Locate(workload, container string, key ...string) diag.Position
 		}
 		path = append(path, r.Workloads[i].containers[container]...)
 	}
-	return r.Source.Locate(append(path, key...)...)
+	at := r.Source.Locate(append(path, key...)...)
+	if len(key) == 0 {
+		return at
+	}
+	// Two keys may be written under another name, or for the whole app.
+	switch enclosing := r.Source.Locate(append(path, key[:len(key)-1]...)...); {
+	case at != enclosing:
+	case key[0] == "port":
+		return r.Source.Locate(append(path, "ports")...)
+	case key[0] == "images" && r.Source.Locate(key...) != r.Source.Locate(key[:len(key)-1]...):
+		return r.Source.Locate(key...)
+	}
+	return at
 }
 
 func byName(w Workload, name string) int { return strings.Compare(w.Name, name) }

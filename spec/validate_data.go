@@ -66,8 +66,8 @@ func (s *Secret) check(at findings.Scope) {
 		value, found := s.Data[key]
 		if !found {
 			at.At("type").Error(fmt.Sprintf("a secret of type %s needs the key %s", s.Type, key), "add it, as in files: ["+key+"=PATH]")
-		} else if key[0] == '.' && !json.Valid([]byte(value)) {
-			at.At("data", key).Error(key+" is not JSON", "use the config.json that docker login writes")
+		} else if key[0] == '.' && json.Unmarshal([]byte(value), new(map[string]json.RawMessage)) != nil {
+			at.At("data", key).Error(key+" is not a JSON object", "use the config.json that docker login writes")
 		}
 	}
 	_, hasUser := s.Data[corev1.BasicAuthUsernameKey]

@@ -12,7 +12,7 @@ profiles:
     init:
       - name: request-cert
         image: ghcr.io/acme/request-cert:1.0.0
-        args: [-namespace=$(POD_NAMESPACE), -certs-dir=/certs, -type=client, -user=${{ dbUser }}]
+        args: [-namespace=$(POD_NAMESPACE), -certs-dir=/certs, -type=client, "-user=${{ dbUser }}"]
         resources: {memory: 64Mi}
         volumes:
           /certs: {name: certs}

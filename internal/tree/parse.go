@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,7 +22,7 @@ func Parse(file *File) ([]*Node, diag.List) {
 		p.stop(file.At(1, 1), tooManyNodes, "split the file")
 		return nil, p.findings()
 	}
-	loader, err := yaml.NewLoader(strings.NewReader(p.shieldVariables()))
+	loader, err := yaml.NewLoader(strings.NewReader(joinSurrogates(p.shieldVariables())))
 	var documents []*Node
 	for err == nil && !p.stopped {
 		var document yaml.Node
@@ -112,6 +113,22 @@ func (p *parser) shieldVariables() string {
 		return text
 	}
 	return variable().ReplaceAllString(text, "$$"+openBrace+openBrace+"${1}"+closeBrace+closeBrace)
+}
+
+var escape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`) })
+
+// joinSurrogates rewrites the one thing in JSON that is not YAML: a character escaped in two halves.
+func joinSurrogates(text string) string {
+	if !strings.Contains(text, `\ud`) && !strings.Contains(text, `\uD`) || !json.Valid([]byte(text)) {
+		return text
+	}
+	return escape().ReplaceAllStringFunc(text, func(escaped string) string {
+		var character string
+		if len(escaped) < len(`\ud800\udc00`) || json.Unmarshal([]byte(`"`+escaped+`"`), &character) != nil {
+			return escaped
+		}
+		return character
+	})
 }
 
 func (p *parser) text(y *yaml.Node) string {

@@ -27,7 +27,7 @@ func (p *parser) syntaxError(err error) {
 		line := lines[number-1]
 		indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
 		switch {
-		case strings.Contains(indent, "\t"):
+		case strings.Contains(indent, "\t") && !strings.Contains(failure.ContextMsg, "flow"):
 			p.stop(p.file.At(number, strings.Index(indent, "\t")+1), "a tab in the indentation, which YAML forbids", "indent with spaces")
 		case strings.Contains(indent, "\u00a0"):
 			p.stop(p.file.At(number, 1), "a no-break space in the indentation, as from a web page", "indent with ordinary spaces")
