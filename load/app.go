@@ -2,6 +2,7 @@ package load
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/berth/berth/internal/shape"
 	"github.com/berth/berth/internal/tree"
@@ -22,9 +23,10 @@ func (l *loader) app(root *tree.Node) *spec.App {
 		return nil
 	}
 	app := &spec.App{Stage: l.stage}
-	decode := func(keys ...string) {
-		for _, key := range keys {
-			field := shape.Of(reflect.TypeFor[spec.App]()).Field(key)
+	keys := shape.Of(reflect.TypeFor[spec.App]())
+	decode := func(names ...string) {
+		for _, key := range names {
+			field := keys.Field(key)
 			l.decode(l.tree.Child(key), field, reflect.ValueOf(app).Elem().FieldByIndex(field.Index))
 		}
 	}
@@ -36,7 +38,9 @@ func (l *loader) app(root *tree.Node) *spec.App {
 	}
 	if !l.identifying {
 		l.readData(app)
-		decode("preset", "images", "services", "jobs", "claims", "routing", "mesh", "egress")
+		decode(slices.DeleteFunc(keys.Keys(), func(key string) bool {
+			return slices.Contains([]string{"name", "namespace", "context", "configs", "secrets", "objects"}, key)
+		})...)
 		l.readObjects(app)
 		l.checkVariables(root)
 	}

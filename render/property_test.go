@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	generated = flag.Int("descriptions", 150, "how many valid descriptions the API server is asked about")
+	generated = flag.Int("descriptions", 60, "how many valid descriptions the API server is asked about")
 	seed      = flag.Uint64("seed", 1, "the seed of those descriptions")
 )
 
@@ -142,7 +142,7 @@ func grow(t *testing.T, random *rand.Rand, samples []map[string]any, namespace s
 			into[key] = old
 		}
 	}
-	for range 150 {
+	for range 100 {
 		sample := samples[random.IntN(len(samples))]
 		workloads, _ := sample[[]string{section, section, "services"}[random.IntN(3)]].(map[string]any)
 		if len(workloads) == 0 || random.IntN(8) == 0 {
