@@ -35,7 +35,7 @@ func isGenerated(u *unstructured.Unstructured) bool {
 		return kind == string(corev1.SecretTypeServiceAccountToken) || strings.HasPrefix(kind, "helm.sh/") || strings.HasPrefix(kind, "berth.dev/") ||
 			annotations["cert-manager.io/certificate-name"] != ""
 	case "Job.batch":
-		return labels["berth.dev/job"] != ""
+		return labels["berth.dev/run"] != ""
 	}
 	return false
 }

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/importer"
+	"github.com/berth/berth/internal/importer/draft"
+	"github.com/berth/berth/internal/importer/manifests"
+	"github.com/berth/berth/internal/ui"
+)
+
+type importFlags struct {
+	options     draft.Options
+	fromCluster bool
+	selector    string
+	cluster     clusterFlags
+}
+
+func newImport(inv *invocation) *cobra.Command {
+	var f importFlags
+	cmd := &cobra.Command{
+		Use:   "import [FILE...]",
+		Short: "Write a description from manifests, a Compose file or a stack.yml",
+		Long: `Prints a berth.yaml for files and folders, for standard input (-), or for what
+runs in a namespace. Notes on what did not carry over go to standard error.
+
+For Kubernetes objects it renders the same objects again, so berth deploy
+--adopt takes them over without restarting a pod. Secret values never go into
+berth.yaml: --out puts them in files that git ignores. No file is overwritten.`,
+		Example: `  berth import k8s/ -n shop > berth.yaml
+  helm get manifest shop | berth import - -n shop --out deploy
+  berth import --from-cluster -n shop --out deploy
+  berth import compose.yaml --out deploy`,
+		SuggestFor: []string{"convert", "migrate"},
+		Args:       cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := f.check(cmd, paths); err != nil {
+				return err
+			}
+			d, err := f.draft(cmd.Context(), inv, paths)
+			if err != nil {
+				return err
+			}
+			return f.write(inv, d)
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(word{&f.options.Out}, "out", "write berth.yaml, and the files that it refers to, into this `DIR`")
+	flags.BoolVar(&f.options.Harden, "harden", false, "use the production preset, and list what that changes")
+	flags.Var(label{&f.options.Name}, "name", "the app's `NAME` (default: one that the input suggests)")
+	flags.VarP(label{&f.options.Namespace}, "namespace", "n", "the `NAMESPACE` to read, or that of objects that name none")
+	flags.BoolVar(&f.fromCluster, "from-cluster", false, "read the objects of a namespace, and no file")
+	flags.VarP(word{&f.selector}, "selector", "l", "with --from-cluster, only objects with these `LABELS`")
+	f.cluster.add(cmd)
+	return cmd
+}
+
+func (f *importFlags) check(cmd *cobra.Command, paths []string) error {
+	switch {
+	case f.fromCluster && len(paths) > 0:
+		return usagef("--from-cluster reads no file; name the namespace with -n")
+	case f.fromCluster:
+		return nil
+	case len(paths) == 0:
+		return usagef("name the files or folders to import, - for standard input, or --from-cluster")
+	}
+	for _, name := range []string{"selector", "context", "as", "as-group"} {
+		if cmd.Flags().Changed(name) {
+			return usagef("--%s needs --from-cluster", name)
+		}
+	}
+	return nil
+}
+
+func (f *importFlags) draft(ctx context.Context, inv *invocation, paths []string) (*draft.Draft, error) {
+	if !f.fromCluster {
+		return importer.Import(ctx, paths, inv.In, f.options)
+	}
+	objects, err := f.readCluster(ctx, inv)
+	if err != nil {
+		return nil, err
+	}
+	d, err := manifests.FromCluster(ctx, objects, f.options)
+	if errors.Is(err, manifests.ErrNoObjects) {
+		return nil, errors.New("there is nothing to import in the namespace " + f.options.Namespace)
+	}
+	return d, err
+}
+
+func (f *importFlags) write(inv *invocation, d *draft.Draft) error {
+	var paths []string
+	text, err := d.YAML()
+	if err == nil && f.options.Out != "" {
+		paths, err = d.Save(f.options.Out)
+	} else if err == nil {
+		_, err = inv.Out.Write(text)
+	}
+	if err != nil {
+		return err
+	}
+	for _, note := range d.Notes {
+		note.Warning = false
+		inv.Notef("note: %s", note.Error())
+	}
+	if description := filepath.Join(f.options.Out, "berth.yaml"); len(paths) == 1 {
+		inv.Done("wrote %s", description)
+	} else if len(paths) > 1 {
+		inv.Done("wrote %s and %s", description, ui.Count(len(paths)-1, "more file"))
+	}
+	return nil
+}
