@@ -26,6 +26,7 @@ what will change, deploys it, and explains and undoes a rollout that fails.`,
 	}
 	addGroup(root, groupWrite, "Describe an app:",
 		newInit(inv),
+		newImport(inv),
 		newCheck(inv),
 		newRender(inv),
 		newExplain(inv),
