@@ -120,6 +120,10 @@ func (op *operation) confirm(ctx context.Context, plan, accepted *Plan) error {
 	case op.opts.Confirm == nil || !risky && !destructive:
 		return nil
 	}
+	return op.ask(ctx, plan)
+}
+
+func (op *operation) ask(ctx context.Context, plan *Plan) error {
 	yes, err := op.opts.Confirm(ctx, plan)
 	if err == nil && !yes {
 		return fmt.Errorf("%w; nothing was changed", ErrNotConfirmed)
@@ -129,6 +133,9 @@ func (op *operation) confirm(ctx context.Context, plan, accepted *Plan) error {
 
 // lock takes the app's lock. From then on no write goes out without it, and its loss ends the context.
 func (d *draft) lock(ctx context.Context) (context.Context, func(), error) {
+	if d.home.gone {
+		return ctx, func() {}, nil
+	}
 	waiting, cancel := d.within(ctx, d.target)
 	defer cancel()
 	if d.home.missing {

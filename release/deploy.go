@@ -106,6 +106,9 @@ func (op *operation) rollbackCommand(flags string) string {
 }
 
 func (e *execution) restore(ctx context.Context, good *history.Header, outcome *Outcome) error {
+	if e.opts.Timeout > 0 {
+		e.opts.Timeout = max(e.opts.Timeout, leastToRecover)
+	}
 	d, goodDigest, err := e.draftUndo(ctx, good)
 	if err != nil {
 		return err

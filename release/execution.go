@@ -27,6 +27,8 @@ type execution struct {
 	// not begun, but not a write or a job that has.
 	halted context.Context
 	halt   context.CancelFunc
+	// stopped reports whether the caller has ended the operation, or the lock is lost.
+	stopped func() bool
 
 	mu       sync.Mutex
 	written  map[*step]*unstructured.Unstructured
@@ -89,6 +91,7 @@ func (e *execution) supervise(parent context.Context, work func(context.Context)
 	defer cancel()
 	e.halted, e.halt = context.WithCancel(ctx)
 	defer e.halt()
+	e.stopped = func() bool { return parent.Err() != nil }
 	work(ctx)
 	if e.journal != nil {
 		e.journal.abandon()
@@ -96,15 +99,11 @@ func (e *execution) supervise(parent context.Context, work func(context.Context)
 	if ctx.Err() != nil && parent.Err() == nil && len(e.failures) == 0 {
 		e.refused(nil, ctx.Err())
 	}
-	slices.SortStableFunc(e.failures, func(a, b Failure) int { return boolRank(a.Unchanged) - boolRank(b.Unchanged) })
+	// What this deploy broke comes before what it found broken.
+	e.failures = slices.Concat(
+		slices.DeleteFunc(slices.Clone(e.failures), func(f Failure) bool { return f.Unchanged }),
+		slices.DeleteFunc(e.failures, func(f Failure) bool { return !f.Unchanged }))
 	return context.Cause(parent)
-}
-
-func boolRank(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // fail records a failure. A culpable one dooms a deploy, and calls for its rollback.
@@ -121,7 +120,7 @@ func (e *execution) fail(f Failure, culpable bool) {
 // refused records a request that failed, unless that is because the operation was stopped. The
 // object may be nil.
 func (e *execution) refused(o *object, err error) {
-	if errors.Is(err, context.Canceled) || errors.Is(err, ErrLocked) {
+	if e.stopped() || errors.Is(err, context.Canceled) {
 		return
 	}
 	e.mu.Lock()

@@ -1,15 +1,20 @@
 package release_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/internal/sandbox/sandboxtest"
 	"github.com/berth/berth/release"
@@ -133,16 +138,21 @@ jobs:
 configs:
   settings: {data: {LEVEL: info}}
 `
-	c := sandboxtest.Shared(t)
-	s := siteIn(t, c, "format-1")
-	// A revision names its namespace, so this one may be there from an earlier run.
-	s.deploy(idle("a"), yes)
-	s.delete(release.DeleteOptions{})
-	s.create(string(must(os.ReadFile("testdata/revision-format-1.yaml"))(t)))
+	s := newSite(t)
+	var secret corev1.Secret
+	must(0, yaml.UnmarshalStrict(must(os.ReadFile("testdata/revision-format-1.yaml"))(t), &secret))(t)
+	for key, packed := range secret.Data {
+		var moved bytes.Buffer
+		w := gzip.NewWriter(&moved)
+		must(w.Write([]byte(strings.ReplaceAll(gunzip(t, packed), "format-1", s.app.Namespace))))(t)
+		must(0, w.Close())(t)
+		secret.Data[key] = moved.Bytes()
+	}
+	s.create(dump(secret))
 
 	revision := must(s.client.History(t.Context(), s.app))(t)[0]
 	wantEqual(t, revision, release.Revision{
-		App: "shop", Namespace: "format-1", Number: 1, State: release.Succeeded, Time: revision.Time, User: "ci", Commit: "0123abc",
+		App: "shop", Namespace: s.app.Namespace, Number: 1, State: release.Succeeded, Time: revision.Time, User: "ci", Commit: "0123abc",
 		Jobs: []release.JobRun{{Name: "migrate", When: "before", State: "succeeded"}}, Current: true,
 	})
 	wantEqual(t, len(must(s.client.Status(t.Context(), s.app))(t).Drift), 4)
@@ -150,4 +160,9 @@ configs:
 	wantEqual(t, []any{s.image("api"), len(s.names(""))}, []any{"ghcr.io/acme/api:1.4.2", 4})
 	wantEqual(t, s.plan(description).Jobs, nil)
 	must(s.client.Run(t.Context(), s.app, "migrate", release.Options{}))(t)
+}
+
+func gunzip(t *testing.T, packed []byte) string {
+	t.Helper()
+	return string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed)))(t)))(t))
 }

@@ -110,6 +110,16 @@ func TestIrreversibleJobHoldsTheRollback(t *testing.T) {
 	wantEqual(t, s.image("api"), "ghcr.io/acme/api:1")
 }
 
+func TestRunAsksBeforeAnIrreversibleJob(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.deploy(idle("a") + "jobs: {purge: {image: purge:1, when: after, irreversible: true}}")
+	decline := func(_ context.Context, plan *release.Plan) (bool, error) { return !plan.Jobs[0].Irreversible, nil }
+	_, err := s.client.Run(t.Context(), s.app, "purge", release.Options{Confirm: decline})
+	wantError(t, err, release.ErrNotConfirmed)
+	wantEqual(t, len(s.jobs()), 1)
+}
+
 func TestInterruptedDeployAttachesToItsJob(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

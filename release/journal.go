@@ -215,7 +215,7 @@ func (j *journal) close(ctx context.Context, outcome *Outcome, cause error) erro
 
 // beyond returns a context that outlives ctx for long enough to record how things stand.
 func (op *operation) beyond(ctx context.Context) (context.Context, context.CancelFunc) {
-	detached, cancel := op.within(context.WithoutCancel(ctx), nil)
+	detached, cancel := context.WithTimeout(context.WithoutCancel(ctx), leastToRecover)
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })
 	return detached, func() { stop(); cancel() }
 }

@@ -135,3 +135,17 @@ func TestDeleteSparesWhatHasTakenAnObjectsPlace(t *testing.T) {
 	}))
 	wantEqual(t, s.names(""), []string{"Deployment/a", "ServiceAccount/a", "ServiceAccount/b"})
 }
+
+func TestDeleteFindsWhatOutlivedTheNamespace(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.deploy(api("1", "replicas: 0", "access: {clusterRules: [{apiGroups: [''], resources: [nodes], verbs: [get]}]}"))
+	must(0, s.Client.CoreV1().Namespaces().Delete(t.Context(), s.app.Namespace, metav1.DeleteOptions{}))(t)
+	sandboxtest.Eventually(t, "the namespace to go", func() bool {
+		_, err := s.Client.CoreV1().Namespaces().Get(t.Context(), s.app.Namespace, metav1.GetOptions{})
+		return apierrors.IsNotFound(err)
+	})
+	s.delete(release.DeleteOptions{Options: s.options().Options})
+	wantEqual(t, len(s.story()), 2)
+	wantText(t, dump(s.story()), "delete ClusterRole/", "delete ClusterRoleBinding/")
+}

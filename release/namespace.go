@@ -22,6 +22,8 @@ const annotationCreator = "berth.dev/created-by"
 type home struct {
 	live    *unstructured.Unstructured // nil if it is missing or may not be read
 	missing bool
+	// gone means, for a delete, that it is missing or on its way out, so that there is no lock to take.
+	gone bool
 }
 
 func namespaceRef(name string) render.Ref { return render.Ref{Kind: kindNamespace, Name: name} }
@@ -29,6 +31,9 @@ func namespaceRef(name string) render.Ref { return render.Ref{Kind: kindNamespac
 func (d *draft) observeHome(ctx context.Context) (err error) {
 	d.home.live, err = d.api.Get(ctx, cluster.Namespaces.At("", d.app.Namespace))
 	d.home.missing = d.home.live == nil && err == nil
+	if d.purpose == deleting && (d.home.missing || d.home.live != nil && d.home.live.GetDeletionTimestamp() != nil) {
+		d.home = home{gone: true}
+	}
 	return ignoreForbidden(err)
 }
 

@@ -121,7 +121,7 @@ func (o *object) record() history.Object {
 
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:12])
+	return hex.EncodeToString(sum[:8])
 }
 
 func textAt(obj *unstructured.Unstructured, path ...string) string {

@@ -21,6 +21,8 @@ import (
 const (
 	defaultTimeout  = 10 * time.Minute
 	defaultParallel = 10
+	// leastToRecover is the time for undoing a deploy, and for recording its end, however short its own timeout.
+	leastToRecover = time.Minute
 	// readTimeout bounds the operations that only read, and so have no options.
 	readTimeout = 2 * time.Minute
 )

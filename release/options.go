@@ -18,8 +18,9 @@ func (a App) String() string { return a.Namespace + "/" + a.Name }
 
 // Options are what all operations that write have in common. The zero value is ready to use.
 type Options struct {
-	// Timeout bounds the wait for the lock, the operation itself and an automatic rollback, each on
-	// its own. Zero means ten minutes, plus the longest timeout that a service or job sets.
+	// Timeout bounds the plan, the wait for the lock, the rollout and an automatic rollback, each on
+	// its own; the last gets a minute at least. Zero means ten minutes, plus the longest timeout that
+	// a service or job sets.
 	Timeout time.Duration
 	// Parallel bounds how many existing workloads roll at once. Zero means 10.
 	Parallel int

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth/berth/internal/sandbox/sandboxtest"
 	"github.com/berth/berth/release"
 )
 
@@ -132,7 +133,11 @@ func TestCountIsHandedOver(t *testing.T) {
 			must(s.rollback(release.RollbackOptions{}))(t)
 			wantEqual(t, count(), 4)
 
-			s.deploy(api("1"))
+			s.deploy(api("1"), on(release.EventProgress, func(e release.Event) {
+				if name == "autoscaler" && e.Status.State == "ready" {
+					sandboxtest.Eventually(t, "the autoscaler to have its last word", func() bool { return count() == 2 })
+				}
+			}))
 			wantEqual(t, count(), 1)
 		})
 	}

@@ -128,11 +128,32 @@ func (e *execution) remove(ctx context.Context, r *removal) error {
 			return err
 		}
 		e.emit(Event{Type: EventApplied, Object: r.ref, Action: r.action})
+		if r.ref.Kind == "HorizontalPodAutoscaler" && r.action == Delete {
+			if err := e.retakeCount(ctx, live); err != nil {
+				return err
+			}
+		}
 	}
 	if e.journal != nil {
 		e.journal.forget(r.ref)
 	}
 	return nil
+}
+
+// retakeCount sets a fixed count again, since its autoscaler was free to change it until it was deleted.
+func (e *execution) retakeCount(ctx context.Context, autoscaler *unstructured.Unstructured) error {
+	s := e.byRef[render.Ref{
+		Group: "apps", Kind: textAt(autoscaler, "spec", "scaleTargetRef", "kind"),
+		Namespace: autoscaler.GetNamespace(), Name: textAt(autoscaler, "spec", "scaleTargetRef", "name"),
+	}]
+	if s == nil || s.blocked || leavesCount(s.object) {
+		return nil
+	}
+	live, err := e.apply(ctx, s.address(), s.desired, cluster.Write{})
+	if err == nil {
+		e.journal.applied(s, live)
+	}
+	return err
 }
 
 func (e *execution) delete(ctx context.Context, r *removal) error {

@@ -5,13 +5,14 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth/berth/internal/cluster"
 	"github.com/berth/berth/internal/fields"
 	"github.com/berth/berth/internal/history"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/render"
 )
 
@@ -46,16 +47,7 @@ func (d *draft) planRemovals(ctx context.Context) error {
 			}
 		}
 	}
-	if d.options.DeleteData || d.purpose == deleting {
-		sightings = append(sightings, sighting{render.Ref{Kind: kindClaim, Namespace: d.app.Namespace}, "v1"})
-	}
-	if d.purpose == deleting {
-		sightings = append(sightings, sighting{render.Ref{Group: "batch", Kind: "Job", Namespace: d.app.Namespace}, "v1"})
-	}
-	if d.purpose == deleting && d.options.DeleteData {
-		sightings = append(sightings, sighting{definitionRef(""), "v1"})
-	}
-	if err := d.look(ctx, sightings); err != nil {
+	if err := d.look(ctx, append(sightings, d.unrecorded()...)); err != nil {
 		return err
 	}
 	// What a lost history once held still shows by berth's field manager, which a copy of the marks lacks.
@@ -66,9 +58,8 @@ func (d *draft) planRemovals(ctx context.Context) error {
 			left[ref] = history.Entry{Ref: ref, Version: live.GroupVersionKind().Version, Retired: holdsData(ref)}
 		}
 	}
-	// Whether a namespace can go depends on what else does.
-	last := func(ref render.Ref) int { return strings.Count(kindOf(ref), kindNamespace) }
-	for _, ref := range slices.SortedFunc(maps.Keys(left), func(a, b render.Ref) int { return cmp.Or(last(a)-last(b), compareRefs(a, b)) }) {
+	// Whether a namespace can go depends on what else does, so what has no namespace is decided last.
+	for _, ref := range slices.SortedFunc(maps.Keys(left), func(a, b render.Ref) int { return cmp.Or(cmp.Compare(b.Namespace, a.Namespace), compareRefs(a, b)) }) {
 		if err := d.planRemoval(ctx, left[ref]); err != nil {
 			return err
 		}
@@ -81,6 +72,34 @@ func (d *draft) planRemovals(ctx context.Context) error {
 	}
 	slices.SortStableFunc(d.removals, func(a, b *removal) int { return cmp.Compare(a.wave(), b.wave()) })
 	return nil
+}
+
+// unrecorded returns the kinds in which the app may have objects that the inventory does not list.
+func (d *draft) unrecorded() (sightings []sighting) {
+	add := func(gvks ...schema.GroupVersionKind) {
+		for _, gvk := range gvks {
+			ref := render.Ref{Group: gvk.Group, Kind: gvk.Kind}
+			if !kinds.IsClusterWide(gvk.GroupKind()) {
+				ref.Namespace = d.app.Namespace
+			}
+			sightings = append(sightings, sighting{ref, gvk.Version})
+		}
+	}
+	if d.options.DeleteData || d.purpose == deleting {
+		add(cluster.Claims.GroupVersionKind)
+	}
+	if d.purpose != deleting {
+		return sightings
+	}
+	add(cluster.Jobs.GroupVersionKind)
+	if d.options.DeleteData {
+		add(groupKind(definitionRef("")).WithVersion("v1"))
+	}
+	if d.latest == nil { // it may have gone with the namespace, and left what is cluster-wide
+		add(cluster.ConfigMaps.GroupVersionKind, cluster.Secrets.GroupVersionKind)
+		add(slices.Collect(maps.Values(kinds.Generated))...)
+	}
+	return sightings
 }
 
 func compareRefs(a, b render.Ref) int {

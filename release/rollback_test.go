@@ -28,7 +28,7 @@ func TestFailureIsExplainedAndUndone(t *testing.T) {
 		"crash":         {api("1.4.3-crash", "port: 8080"), rollout.Crash, 3, "1.4.2", "fatal: cannot reach the database"},
 		"memory":        {api("1.4.3-oom", "port: 8080", "resources: {memory: 64Mi}"), rollout.OutOfMemory, 5, "", "allocating"},
 		"root":          {api("1.4.3-root", "port: 8080", "security: {user: image}"), rollout.NeedsRoot, 5, "1000", "runAsNonRoot"},
-		"probe":         {api("1.4.3-unready", "port: 8080", "health: {http: /healthz, startup: {failures: 1}}"), rollout.ProbeFailed, 5, "", "probe failed"},
+		"probe":         {api("1.4.3-unready", "port: 8080", "health: {http: /healthz, startup: {failures: 1}}"), rollout.ProbeFailed, 5, "", "starting"},
 		"no node":       {api("1.4.2", "port: 8080", "nodes: {disk: none}"), rollout.Unschedulable, 5, "", "node"},
 		"init":          {api("1.4.2", "port: 8080", "init:", "  - name: wait", "    image: wait:crash"), rollout.Crash, 7, "", "fatal"},
 	} {

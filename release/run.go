@@ -12,8 +12,9 @@ import (
 // A Job that has a time to live from its start needs enough of it to be seen ending.
 const shortestTTL = 60
 
-// Run starts a job of the current revision and follows it to its end, with its log. A `before`,
-// `after` or irreversible job takes the lock and counts as that job's last run; another does neither.
+// Run starts a job of the current revision and follows it to its end, with its log. A `before`
+// or `after` job takes the lock and counts as that job's last run; another does neither.
+// [Options.Confirm] is asked before an irreversible one.
 func (c *Client) Run(ctx context.Context, app App, job string, opts Options) (*Outcome, error) {
 	op, err := c.begin(app, opts)
 	if err != nil {
@@ -24,7 +25,15 @@ func (c *Client) Run(ctx context.Context, app App, job string, opts Options) (*O
 	if err != nil {
 		return nil, op.public(err)
 	}
-	if r := d.runs[0]; r.job.When != "" || r.job.Irreversible {
+	r := d.runs[0]
+	if r.job.Irreversible && opts.Confirm != nil && !opts.Yes {
+		d.plan.Jobs = []JobRun{{Name: job, When: r.job.When, Irreversible: true, Reason: r.reason}}
+		op.emit(Event{Type: EventPlanned, Plan: d.plan})
+		if err := op.ask(ctx, d.plan); err != nil {
+			return nil, err
+		}
+	}
+	if r.job.When != "" {
 		return op.change(ctx, plan, func(ctx context.Context, d *draft) (*Outcome, error) { return d.runAlone(ctx, d.newJournal()) })
 	}
 	outcome, err := d.runAlone(ctx, nil)

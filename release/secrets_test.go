@@ -1,10 +1,7 @@
 package release_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/base64"
-	"io"
 	"strings"
 	"testing"
 
@@ -70,7 +67,7 @@ secrets:
 	revisions := must(s.Client.CoreV1().Secrets(s.app.Namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "berth.dev/history,berth.dev/revision!=1"}))(t)
 	for _, revision := range revisions.Items {
 		wantNoMarker(t, dump(revision.ObjectMeta))
-		content := string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(revision.Data["content"])))(t)))(t))
+		content := gunzip(t, revision.Data["content"])
 		wantEqual(t, []bool{strings.Contains(content, `"data":{"B":`), strings.Contains(content, `"data":{"A":`)}, []bool{true, false})
 	}
 }

@@ -1,6 +1,7 @@
 package release_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -29,6 +30,28 @@ import (
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
+
+// exampleT lends an example, which has no *testing.T, what the sandbox asks of one.
+type exampleT struct {
+	testing.TB
+	dir string
+}
+
+func (exampleT) Helper()                           {}
+func (exampleT) Name() string                      { return "Example" }
+func (exampleT) Context() context.Context          { return context.Background() }
+func (exampleT) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
+func (t exampleT) TempDir() string                 { return t.dir }
+
+func exampleCluster() (*rest.Config, string) {
+	dir, err := os.MkdirTemp("", "berth-example-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	c := sandboxtest.Shared(exampleT{dir: dir})
+	return c.Config, c.Name(exampleT{})
+}
 
 // site is an app's place in the sandbox.
 type site struct {

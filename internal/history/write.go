@@ -21,8 +21,8 @@ import (
 const (
 	secretType = "berth.dev/revision"
 	partSize   = 900 << 10
-	// inlineSize leaves room in the index for a ledger that grows as digests are filled in.
-	inlineSize = 512 << 10
+	// entrySize is the room that is left for each entry of a ledger, which grows as digests are filled in.
+	entrySize = 64
 )
 
 // ErrTaken means that another process has recorded a revision of that number.
@@ -37,7 +37,7 @@ func (s Store) Create(ctx context.Context, number int, summary Summary, ledger L
 	}
 	r := &Record{Header: Header{App: s.App, Namespace: s.Namespace, Number: number, Summary: summary}, Ledger: ledger, content: packed}
 	r.ID = strings.ToLower(rand.Text()[:8])
-	if len(packed) > inlineSize {
+	if len(packed)+entrySize*len(ledger.Inventory) > partSize {
 		for part := range slices.Chunk(packed, partSize) {
 			secret := s.secret(r.partName(r.Parts), labelPartOf, number)
 			secret.Data[keyContent] = part
