@@ -70,7 +70,7 @@ jobs: {j: {image: a, schedule: "@daily"}}`,
 		},
 		{
 			"variables",
-			"vars: {v: 1.10, n: 3, image: 'a:${{ v }}', check: /up}\nservices: {api: {image: ${{ image }}, replicas: ${{n}}, port: 1, health: ${{ check }}, args: ['${X} $(X) $${{ v }}']}}",
+			"vars: {v: 1.10, n: 3, image: 'a:${{ v }}', check: /up}\nservices: {api: {image: ${{ image }}, replicas: ${{n}}, port: 1, health: ${{\u00a0check }}, args: ['${X} $(X) $${{ v }}']}}",
 			"services: {api: {image: 'a:1.10', replicas: 3, port: 1, health: /up, args: ['${X} $(X) $${{ v }}']}}",
 		},
 		{

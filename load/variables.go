@@ -78,7 +78,7 @@ func (l *loader) expand(n *tree.Node, lenient bool) *tree.Node {
 }
 
 func isNameRune(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(" _.-", r)
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(" \u00a0_.-", r)
 }
 
 func (l *loader) knows(name string) bool {

@@ -102,7 +102,7 @@ func (p *parser) findings() diag.List {
 const openBrace, closeBrace = "\uf8f0", "\uf8f1"
 
 var (
-	variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\{( *[\w.-]+ *)\}\}`) })
+	variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\{(\pZ*[\w.-]+\pZ*)\}\}`) })
 	unshield = strings.NewReplacer(openBrace, "{", closeBrace, "}")
 )
 

@@ -31,6 +31,10 @@ func (p *parser) syntaxError(err error) {
 			p.stop(p.file.At(number, strings.Index(indent, "\t")+1), "a tab in the indentation, which YAML forbids", "indent with spaces")
 		case strings.Contains(indent, "\u00a0"):
 			p.stop(p.file.At(number, 1), "a no-break space in the indentation, as from a web page", "indent with ordinary spaces")
+		case strings.Contains(line, ":\u00a0"), strings.Contains(line, "-\u00a0"):
+			p.stop(p.file.At(number, 1), "a no-break space where YAML needs a space, as from a web page", "type an ordinary space in its place")
+		case strings.HasPrefix(line, "```"):
+			p.stop(p.file.At(number, 1), "a Markdown code fence was copied with the text", "remove the lines of backticks")
 		case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="):
 			p.stop(p.file.At(number, 1), "a merge conflict is not resolved", "keep one side and remove the markers")
 		}
