@@ -157,6 +157,7 @@ func (w *workload) health() {
 	// A startup probe ends the container where Docker only calls it unhealthy, so it waits twice as long.
 	period := or(from.StartInterval, usualStartInterval)
 	allowed := 2 * (*or(from.StartPeriod, 0) + *or(from.Interval, usualInterval)*time.Duration(cmp.Or(check.Failures, usualRetries)))
+	allowed = max(allowed, time.Minute)
 	w.main.Health = &spec.Health{Check: check, Live: &spec.Check{None: true}, Startup: &spec.Check{Period: period, Failures: int32(allowed / *period) + 1}}
 }
 

@@ -97,7 +97,9 @@ func (w *workload) resources(to *spec.Container, from types.ContainerSpec) {
 		r.Limits["nvidia.com/gpu"] = spec.Quantity(fmt.Sprint(count))
 		w.note("deploy.resources", fmt.Sprintf("the device request is now nvidia.com/gpu: %d", count), "correct that if the nodes offer another kind")
 	}
-	to.Resources = r
+	if to.Resources = r; len(r.Requests)+len(r.Limits) == 0 {
+		to.Resources.Requests, to.Resources.Limits = nil, nil
+	}
 }
 
 // size rounds up to whole mebibytes.

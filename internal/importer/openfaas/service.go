@@ -36,6 +36,9 @@ func (im *importer) service(f *function) *spec.Service {
 		delete(s.Annotations, key)
 	}
 	s.Health.Ready, s.Health.Live, s.Health.Port = nil, nil, nil
+	if len(s.Resources.Requests)+len(s.Resources.Limits) == 0 {
+		s.Resources = spec.Resources{}
+	}
 	if !f.Spec.ReadOnlyRootFilesystem {
 		s.Security.ReadOnly = nil
 	}
