@@ -12,8 +12,10 @@ import (
 	"slices"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/importer/compose"
 	"github.com/berth/berth/internal/importer/draft"
 	"github.com/berth/berth/internal/importer/manifests"
+	"github.com/berth/berth/internal/importer/openfaas"
 )
 
 // format is a kind of input that must be recognized. What none recognizes is taken for manifests.
@@ -23,7 +25,10 @@ type format struct {
 	describe   func(context.Context, []draft.Input, draft.Options) (*draft.Draft, error)
 }
 
-var formats = []format{}
+var formats = []format{
+	{"an OpenFaaS file", openfaas.Recognizes, openfaas.Import},
+	{"a Compose file", compose.Recognizes, compose.Import},
+}
 
 // Import describes the app in some files and folders. The path "-" reads stdin. What is wrong with
 // them comes as a [diag.List].

@@ -99,7 +99,7 @@ func (r *reader) add(path, name string, data []byte, err error) {
 	if r.mistakes = append(r.mistakes, mistakes...); file == nil {
 		return
 	}
-	input := draft.Input{Path: path, File: file}
+	input := draft.Input{Path: path, Found: !r.named[path], File: file}
 	if documents, mistakes := tree.Parse(file); len(mistakes) == 0 {
 		input.Documents = documents
 	}
