@@ -113,13 +113,13 @@ func TestParallelBoundsRollingUpdates(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	describe := func(tag string) string {
-		return "images: {tag: " + tag + "}\ndefaults: {replicas: 1}\nservices: {a: {image: a}, b: {image: b}, c: {image: c}}"
+		return "images: {tag: " + tag + "}\ndefaults: {replicas: 1}\nservices: {a: {image: a}, b: {image: b, kind: stateful}, c: {image: c, kind: daemon}}"
 	}
 	s.deploy(describe("v1"))
 	s.deploy(describe("v2"), func(o *release.DeployOptions) { o.Parallel = 1 })
 	rolling, rolled := 0, 0
 	for _, line := range s.story() {
-		if strings.HasPrefix(line, "update Deployment") {
+		if slices.Contains([]string{"update Deployment/a", "update StatefulSet/b", "update DaemonSet/c"}, line) {
 			rolling++
 		} else if strings.HasPrefix(line, "ready") {
 			rolling, rolled = rolling-1, rolled+1

@@ -121,6 +121,19 @@ func strandedFields(s *step) [][]string {
 	return stranded
 }
 
+// tryDisplacing deals with a manual edit that the desired object cannot be merged with, since
+// Kubernetes sees a changed port or kind of probe as one field gone and another added.
+func (d *draft) tryDisplacing(ctx context.Context, s *step) error {
+	trial := *s
+	trial.migration = &fields.Migration{Manager: cluster.Manager, Desired: s.desired, Claim: strandedFields(s), Displace: true}
+	after, _, err := d.tryMigrated(ctx, &trial)
+	if after != nil {
+		s.migration, s.after, s.refusal = trial.migration, after, nil
+		s.notes = append(s.notes, "takes over what a manual edit has put in place of its fields, to remove it")
+	}
+	return err
+}
+
 // tryMigrated has the server validate and default what a migration and the apply would lead to.
 func (d *draft) tryMigrated(ctx context.Context, s *step) (after *unstructured.Unstructured, refusal, err error) {
 	split, err := s.migration.Of(s.live)

@@ -47,6 +47,22 @@ func TestManualEditIsShownAndTakenBack(t *testing.T) {
 	wantEqual(t, s.objects(), before)
 }
 
+func TestEditThatExcludesTheDescribedFieldIsTakenBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	description := api("1", "replicas: 0", "port: 8080", "health: /healthz", "env: {MODE: safe}")
+	s.deploy(description)
+	s.patch("Deployment/api", `{spec: {template: {spec: {containers: [{name: api}, {name: proxy, image: "proxy:1"}]}}}}`)
+	before := s.objects()
+	s.patch("Service/api", `{spec: {ports: [{port: 8080, $patch: delete}, {port: 9090, name: http, targetPort: http}]}}`)
+	s.patch("Deployment/api", `{spec: {template: {spec: {containers: [{name: api,
+		livenessProbe: {httpGet: null, tcpSocket: {port: 8080}},
+		env: [{name: MODE, value: null, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}]}}}}`)
+	wantText(t, dump(changeOf(t, s.deploy(description).Plan.Changes, "Service/api").Fields), "editor: kubectl-edit")
+	wantEqual(t, s.objects(), before)
+	s.settled(description)
+}
+
 func TestOtherWritersFieldsAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -188,6 +188,9 @@ func (d *draft) tryUpdate(ctx context.Context, s *step) (err error) {
 	} else {
 		s.after, s.refusal, err = d.try(ctx, s.address(), s.desired, s.manager())
 	}
+	if err == nil && s.drifted() && apierrors.IsInvalid(s.refusal) && immutableFields(s.refusal) == nil {
+		err = d.tryDisplacing(ctx, s)
+	}
 	if s.refusal == nil && staysHeadless(s) {
 		s.refusal = apierrors.NewInvalid(groupKind(s.ref), s.ref.Name, field.ErrorList{field.Forbidden(field.NewPath("spec", "clusterIP"), "field is immutable")})
 	}

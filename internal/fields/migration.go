@@ -19,6 +19,9 @@ type Migration struct {
 	// Adopt takes all fields of the tools that deployed the object, whether they applied or
 	// updated, and from every other manager the fields that Desired sets.
 	Adopt bool
+	// Displace takes what others have put in the place of fields that Desired sets, such as a
+	// port with another number or a probe of another kind.
+	Displace bool
 	// Claim lists further fields to take, with all that is in them, whoever has them or nobody.
 	Claim [][]string
 }
@@ -73,6 +76,8 @@ func (m Migration) Of(live *unstructured.Unstructured) (*Split, error) {
 			taken = set
 		case m.Adopt:
 			taken = taken.Union(within(set, m.Desired))
+		case m.Displace:
+			taken = taken.Union(usurpers(set, live, m.Desired))
 		}
 		// Paths mean something only in their own version. Those of another are left to nobody.
 		if entry.APIVersion == m.Desired.GetAPIVersion() {
