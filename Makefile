@@ -6,7 +6,7 @@ LINTER_HOME := $(CURDIR)/bin/.golangci-lint-$(LINTER_VERSION)
 # make test PACKAGES=./release TESTFLAGS='-run Rollback -v'
 PACKAGES ?= ./...
 
-.PHONY: build demo test lint linter generate dist bench
+.PHONY: build demo test lint linter generate dist bench corpus
 
 build:
 	go build -o bin/ ./cmd/...
@@ -54,3 +54,8 @@ dist:
 # make bench BENCHFLAGS='-rows render,unchanged -runs 9'
 bench:
 	go run ./internal/bench $(BENCHFLAGS)
+
+# make corpus CORPUS=DIR CORPUSFLAGS='-cases manifests/'
+corpus:
+	go build -o bin/ ./cmd/berth
+	go run ./internal/corpus -corpus "$(CORPUS)" $(CORPUSFLAGS)
