@@ -3,10 +3,7 @@ package release
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
-	"github.com/berth/berth/internal/history"
 	"github.com/berth/berth/render"
 )
 
@@ -76,86 +73,4 @@ func revise(ctx context.Context, d *draft) (*Outcome, error) {
 		outcome.State, err = Interrupted, closing
 	}
 	return outcome, err
-}
-
-// undo puts the last good revision back after a failure, or says why not. An error is an interruption.
-func (e *execution) undo(ctx context.Context, outcome *Outcome) error {
-	good := e.index.GoodBefore(e.journal.record.Number)
-	switch {
-	case e.purpose != deploying:
-		outcome.NotRolledBack = "a rollback is not itself rolled back"
-	case !e.culpable:
-		outcome.NotRolledBack = "what failed is no workload or job that this deploy changed"
-	case good == nil:
-		outcome.NotRolledBack = "there is no good revision to go back to"
-	case e.options.NoRollback:
-		outcome.NotRolledBack = "it is left for inspection; undo it with: " + e.rollbackCommand("")
-	default:
-		err := e.restore(ctx, good, outcome)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil {
-			outcome.NotRolledBack = e.printable(fmt.Sprintf("revision %d could not be put back: %v", good.Number, e.public(err)))
-		}
-	}
-	return nil
-}
-
-func (op *operation) rollbackCommand(flags string) string {
-	return fmt.Sprintf("berth rollback %s--app %s -n %s", flags, op.app.Name, op.app.Namespace)
-}
-
-func (e *execution) restore(ctx context.Context, good *history.Header, outcome *Outcome) error {
-	if e.opts.Timeout > 0 {
-		e.opts.Timeout = max(e.opts.Timeout, leastToRecover)
-	}
-	d, goodDigest, err := e.draftUndo(ctx, good)
-	if err != nil {
-		return err
-	}
-	planning, cancel := e.within(ctx, nil)
-	defer cancel()
-	if reason, _, err := d.hazard(planning, good.Number); err != nil {
-		return err
-	} else if reason != "" {
-		outcome.NotRolledBack = reason + "; to go back all the same, run: " + e.rollbackCommand("--force ")
-		return nil
-	}
-	back := revisionOf(*good)
-	e.emit(Event{Type: EventRollingBack, Revision: new(back)})
-	// Should this be cut short, the next deploy must not trust what the failed one recorded.
-	e.journal.intend(d)
-	if err := e.journal.save(planning); err != nil {
-		return err
-	}
-	undoing := d.newExecution(e.journal)
-	if err := errors.Join(undoing.roll(ctx), undoing.prune(ctx)); err != nil {
-		return err
-	}
-	restored := d.outcome(RolledBack)
-	outcome.Inventory, outcome.Kept = restored.Inventory, restored.Kept
-	if len(undoing.failures) > 0 {
-		outcome.Failures = slices.Concat(outcome.Failures, undoing.failures)
-		return errors.New(undoing.failures[0].summary())
-	} else if err := d.plan.Err(); err != nil {
-		return err
-	}
-	back.Current = true
-	outcome.State, outcome.RolledBackTo, e.journal.record.Ledger.Digest = RolledBack, &back, goodDigest
-	return nil
-}
-
-// draftUndo plans the way back: to the good revision, and for what was adopted since, to how it was found.
-func (e *execution) draftUndo(ctx context.Context, good *history.Header) (*draft, string, error) {
-	ctx, cancel := e.within(ctx, nil)
-	defer cancel()
-	p := newPast(e.index, e.journal.snapshot())
-	record, t, err := e.revisionTarget(ctx, p, good)
-	if err != nil {
-		return nil, "", err
-	}
-	e.addStored(t, e.adopted())
-	e.api.Forget()
-	d := e.newDraft(undoing, p, t, DeployOptions{Replace: e.options.Replace})
-	return d, record.Ledger.Digest, d.work(ctx)
 }

@@ -69,7 +69,11 @@ func TestRequestsGrowWithKindsAndNotWithObjects(t *testing.T) {
 		}), nil)
 		return matching(requests(), func(sandboxtest.Request) bool { return true })
 	}
-	wantEqual(t, len(s.deploy(manyServices(25, "1")).Inventory), 100)
+	first, requests := s.audited()
+	wantEqual(t, len(first.deploy(manyServices(25, "1")).Inventory), 100)
+	// A new object is tried and applied, and never read.
+	wantEqual(t, len(matching(requests(), func(r sandboxtest.Request) bool { return r.Name == "s7" })), 2*4)
+	t.Logf("the first deploy made %d requests", len(requests()))
 	few := unchanged(manyServices(25, "1"))
 	wantEqual(t, len(few), 7) // four kinds, the namespace, the index and the latest revision
 
@@ -77,6 +81,7 @@ func TestRequestsGrowWithKindsAndNotWithObjects(t *testing.T) {
 	user.deploy(manyServices(25, "2"))
 	// The lock is renewed by the clock, so how often depends on the machine.
 	written := matching(requests(), func(r sandboxtest.Request) bool { return r.IsWrite() && (r.Resource != "leases" || r.Verb != "update") })
+	t.Logf("one changed image took %d writes", len(written))
 	if len(written) > 15 {
 		t.Errorf("one changed image took %d writes:\n%s", len(written), strings.Join(written, "\n"))
 	}

@@ -142,11 +142,7 @@ configs:
 	var secret corev1.Secret
 	must(0, yaml.UnmarshalStrict(must(os.ReadFile("testdata/revision-format-1.yaml"))(t), &secret))(t)
 	for key, packed := range secret.Data {
-		var moved bytes.Buffer
-		w := gzip.NewWriter(&moved)
-		must(w.Write([]byte(strings.ReplaceAll(gunzip(t, packed), "format-1", s.app.Namespace))))(t)
-		must(0, w.Close())(t)
-		secret.Data[key] = moved.Bytes()
+		secret.Data[key] = rewrite(t, packed, "format-1", s.app.Namespace)
 	}
 	s.create(dump(secret))
 
@@ -165,4 +161,14 @@ configs:
 func gunzip(t *testing.T, packed []byte) string {
 	t.Helper()
 	return string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed)))(t)))(t))
+}
+
+// rewrite replaces text in a packed value of a revision.
+func rewrite(t *testing.T, packed []byte, old, replacement string) []byte {
+	t.Helper()
+	var repacked bytes.Buffer
+	w := gzip.NewWriter(&repacked)
+	must(w.Write([]byte(strings.ReplaceAll(gunzip(t, packed), old, replacement))))(t)
+	must(0, w.Close())(t)
+	return repacked.Bytes()
 }

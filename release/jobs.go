@@ -88,7 +88,7 @@ func (d *draft) planRuns() {
 // checkRuns tries the Jobs dry.
 func (d *draft) checkRuns(ctx context.Context) error {
 	return each(d.runs, func(r *run) (err error) {
-		trial := *r.step
+		trial := step{object: r.object, action: Create}
 		switch {
 		case r.attaches:
 		case d.lacksNamespace(r.ref):

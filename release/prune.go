@@ -85,8 +85,11 @@ func (e *execution) withoutUsedConfigs(ctx context.Context, removals []*removal)
 }
 
 func selects(workload *unstructured.Unstructured, pod *corev1.Pod) bool {
+	if !hasPods(refOf(workload)) || workload.GetNamespace() != pod.Namespace {
+		return false
+	}
 	selector, err := labels.Parse(pods.Selector(workload))
-	return hasPods(refOf(workload)) && err == nil && !selector.Empty() && workload.GetNamespace() == pod.Namespace && selector.Matches(labels.Set(pod.Labels))
+	return err == nil && !selector.Empty() && selector.Matches(labels.Set(pod.Labels))
 }
 
 // livePods returns the app's pods that run or may yet.

@@ -115,6 +115,27 @@ func TestRollbackOfAccessNeedsAYes(t *testing.T) {
 	must(s.Client.RbacV1().RoleBindings(s.app.Namespace).Get(t.Context(), "api", metav1.GetOptions{}))(t)
 }
 
+func TestAutomaticRollbackGrantsOnlyWhatItFound(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	describe := func(tag, verb string) string {
+		return api(tag, "access: {rules: [{apiGroups: [''], resources: [pods], verbs: ["+verb+"]}]}")
+	}
+	verb := func() string {
+		return must(s.Client.RbacV1().Roles(s.app.Namespace).Get(t.Context(), "api", metav1.GetOptions{}))(t).Rules[0].Verbs[0]
+	}
+	s.deploy(describe("1", "get"))
+	s.fail(release.RolledBack, describe("2-missing", "list"))
+	wantEqual(t, verb(), "get")
+
+	secrets := s.Client.CoreV1().Secrets(s.app.Namespace)
+	good := must(secrets.Get(t.Context(), "berth.shop.v1", metav1.GetOptions{}))(t)
+	good.Data["content"] = rewrite(t, good.Data["content"], `"verbs":["get"]`, `"verbs":["delete"]`)
+	must(secrets.Update(t.Context(), good, metav1.UpdateOptions{}))(t)
+	wantText(t, s.fail(release.Failed, describe("2-missing", "list")).NotRolledBack, "Role/api", "berth rollback")
+	wantEqual(t, []string{verb(), s.image("api")}, []string{"list", "ghcr.io/acme/api:1"})
+}
+
 func TestRollbackKeepsTodaysSecrets(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
