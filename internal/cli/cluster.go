@@ -18,7 +18,7 @@ type clusterFlags struct{ options connect.Options }
 func (f *clusterFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var(word{&f.options.Context}, "context", "which `CONTEXT` of the kubeconfig to use")
-	flags.StringVar(&f.options.Kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` (default: $KUBECONFIG or ~/.kube/config)")
+	flags.Var(word{&f.options.Kubeconfig}, "kubeconfig", "the kubeconfig `FILE` (default: $KUBECONFIG or ~/.kube/config)")
 	flags.Var(word{&f.options.As}, "as", "act as this `USER`")
 	flags.StringArrayVar(&f.options.AsGroups, "as-group", nil, "with --as, act as a member of this `GROUP`; may be repeated")
 	completeFlag(cmd, "context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

@@ -117,10 +117,10 @@ func (d duration) String() string {
 }
 
 func (d duration) Set(text string) error {
-	value, err := time.ParseDuration(text)
-	if err != nil {
-		value, err = time.ParseDuration(text + "s")
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
 	}
+	value, err := time.ParseDuration(text)
 	if err != nil || value <= 0 {
 		return errors.New("write a time such as 90s, 5m or 2h")
 	}

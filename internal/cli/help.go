@@ -46,6 +46,13 @@ func finish(root *cobra.Command, inv *invocation, program string) {
 		"{{if .Runnable}}", "{{if not .HasAvailableSubCommands}}",
 	).Replace(root.UsageTemplate()))
 	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, args []string) error {
+			cmd, rest, _ := root.Find(args)
+			return unknownCommand(cmd, rest)
+		}
+	}
 	asPlugin := programName(program) == pluginName
 	if asPlugin {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl berth"}
