@@ -15,8 +15,8 @@ func newDelete(inv *invocation) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete",
 		Short: "Remove an app, or let go of it",
-		Long: `Deletes the app's objects and its history, and waits until they are gone. Claims,
-namespaces and CRDs stay unless you ask. On a terminal it asks first.`,
+		Long: `Deletes the app's objects and its history, and waits until they are gone.
+Claims, namespaces and CRDs stay unless you ask. On a terminal it asks first.`,
 		Example: `  berth delete --stage dev
 
   # remove a preview environment with its data and its namespace

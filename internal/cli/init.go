@@ -32,13 +32,13 @@ func newInit(inv *invocation) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [NAME]",
 		Short: "Write a first berth.yaml",
-		Long: `Writes a berth.yaml with one service, and beside it the schema that lets an editor
-complete and check it. The app is named after its folder unless you name it.
+		Long: `Writes a berth.yaml with one service, and beside it the schema with which an
+editor completes and checks it. The app is named after its folder, or NAME.
 
 Without --port it reads the port and the user from the image, with your Docker
 credentials. It never overwrites a file.`,
 		Example: `  berth init shop --image ghcr.io/acme/api:1.4.2 --port 8080
-  berth init --image ghcr.io/acme/api:1.4.2 --health /healthz --host shop.example.com`,
+  berth init --image acme/api:1.4.2 --health /healthz --host shop.example.com`,
 		SuggestFor:        []string{"create", "new"},
 		Args:              arguments(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -35,9 +35,9 @@ func newRender(inv *invocation) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Print the Kubernetes objects, without a cluster",
-		Long: `Prints the objects in an order in which they can be applied. The same description
-always gives the same bytes. This is the only command that prints the values of
-secrets; --no-secrets leaves them out.`,
+		Long: `Prints the objects in an order in which they can be applied. The same
+description always gives the same bytes. This is the only command that prints
+the values of secrets; --no-secrets leaves them out.`,
 		Example: `  berth render --stage prod
 
   # a folder for Argo CD to sync
