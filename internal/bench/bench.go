@@ -108,5 +108,5 @@ func (b *bench) conditions(ctx context.Context) string {
 	if b.cluster != nil {
 		text += ", Kubernetes " + b.cluster.version + " with simulated nodes"
 	}
-	return text + fmt.Sprintf(". Medians of %d runs.\n\n", b.runs)
+	return text + fmt.Sprintf(". Runs: %d, of which the median is shown.\n\n", b.runs)
 }

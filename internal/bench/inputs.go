@@ -46,7 +46,7 @@ func description(replicas int, services ...service) string {
 
 // What stands for the parts of a pattern that vary.
 const (
-	anyName      = "the-name"
+	anyName      = "the-service"
 	anyTag       = "the-tag"
 	anyNamespace = "the-namespace"
 )

@@ -77,5 +77,5 @@ func run(ctx context.Context, o options) (string, error) {
 			break
 		}
 	}
-	return b.conditions(ctx) + b.results.table() + b.results.goalTable(), err
+	return b.conditions(context.WithoutCancel(ctx)) + b.results.table() + b.results.goalTable(), err
 }

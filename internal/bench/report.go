@@ -58,13 +58,20 @@ func (r results) table() string {
 				if s.deploys {
 					counts = fmt.Sprintf("%g | %g", m.requests, m.writes)
 				}
-				fmt.Fprintf(&text, "| %s | %s | %s | %.3g–%.3g | %s | %.0f MiB | %s |\n",
-					title, tool, seconds(m.seconds), times[0], times[len(times)-1], ratio, m.mebibytes, counts)
+				fmt.Fprintf(&text, "| %s | %s | %s | %s | %s | %.0f MiB | %s |\n",
+					title, tool, seconds(m.seconds), spread(times), ratio, m.mebibytes, counts)
 				title = ""
 			}
 		}
 	}
 	return text.String()
+}
+
+func spread(sorted []float64) string {
+	if len(sorted) == 1 {
+		return "one run"
+	}
+	return fmt.Sprintf("%.3g–%.3g", sorted[0], sorted[len(sorted)-1])
 }
 
 func seconds(s float64) string { return fmt.Sprintf("%.3g s", s) }

@@ -100,7 +100,12 @@ func (b *bench) record(s step, tool string, taken sample) {
 	}
 }
 
+// render does not repeat a command that took long, as Kustomize does for 1,000 services.
 func (b *bench) render(ctx context.Context, s scenario, tool string) error {
+	const tooLongToRepeat = 20 // seconds
+	if b.results.median(s.steps[0].row, tool).seconds > tooLongToRepeat {
+		return nil
+	}
 	a := app{namespace: appName, services: s.services, replicas: s.replicas}
 	if err := b.writeInputs(ctx, tool, a); err != nil {
 		return err
