@@ -19,6 +19,7 @@ var (
 	systemPath = pattern(`^/$|^/(proc|sys|dev|etc|run|boot|lib|lib64|usr|var/run|var/log|var/lib/docker)(/|$)|^/(tmp|var)$|^/tmp/\.X11`)
 	dataPath   = pattern(`^/data(/db)?$|^/var/lib/[^/]+(/data)?$|^/bitnami(/|$)`)
 	secretFile = pattern(`(?i)\.(key|pem|p12|pfx|jks|env)$|(^|/)(id_[a-z0-9]+|\.?htpasswd)$|secret|passw|credential`)
+	fileName   = pattern(`.\.\w+$|^[A-Z][a-z]+file$|^\.(env|\w+rc|ht\w+)$`)
 	notInKey   = pattern(`[^\w.-]|^\.\.`)
 )
 
@@ -74,7 +75,7 @@ func (w *workload) holdsSettings(v types.ServiceVolumeConfig) bool {
 		return false
 	}
 	test := cmp.Or(w.from.HealthCheck, &types.HealthCheckConfig{}).Test
-	return path.Ext(v.Target) != "" || strings.HasPrefix(v.Target, "/etc/") || w.from.Build != nil && isWithin(v.Source, w.from.Build.Context) ||
+	return fileName().MatchString(path.Base(v.Target)) || w.from.Build != nil && isWithin(v.Source, w.from.Build.Context) ||
 		strings.Contains(strings.Join(slices.Concat[[]string](w.from.Entrypoint, test), " "), v.Target+"/")
 }
 

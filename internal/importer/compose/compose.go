@@ -37,7 +37,7 @@ func Import(ctx context.Context, inputs []draft.Input, options draft.Options) (*
 		d.App.Preset = spec.PresetNone
 	}
 	c := &converter{
-		source: source, draft: d, app: d.App, options: options, workloads: map[string]*workload{},
+		source: source, draft: d, app: d.App, options: options, workloads: map[string]*workload{}, renamed: map[string]*workload{},
 		named: map[[2]string]string{}, taken: map[[2]string]bool{}, keyHolders: map[string]bool{}, notes: map[[2]string]*sharedNote{},
 	}
 	if c.gatherWorkloads(); len(c.workloads) == 0 {
@@ -61,6 +61,8 @@ func Import(ctx context.Context, inputs []draft.Input, options draft.Options) (*
 	c.flushNotes()
 	if err := append(c.mistakes, c.strayMasks()...).Err(); err != nil {
 		return nil, err
+	} else if err := c.validate().Err(); err != nil {
+		return nil, err
 	}
 	return d, nil
 }
@@ -73,6 +75,7 @@ type converter struct {
 	options draft.Options
 
 	workloads  map[string]*workload // by their names in Compose
+	renamed    map[string]*workload // by their names here
 	hosts      []host
 	named      map[[2]string]string      // by kind and origin
 	taken      map[[2]string]bool        // by kind and name
@@ -145,6 +148,7 @@ func (c *converter) gatherWorkloads() {
 		for _, w := range c.ordered() {
 			if isHostName(w.from.Name) == canStay {
 				w.name = c.nameFor("service", w.from.Name, w.from.Name)
+				c.renamed[w.name] = w
 			}
 		}
 	}
