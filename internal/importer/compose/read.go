@@ -86,10 +86,10 @@ func (s *source) load(ctx context.Context, details types.ConfigDetails) (project
 }
 
 var (
-	keyPath     = pattern(`\b(?:services|jobs|volumes|networks|secrets|configs|include)(?:[.\[][\w-]+\]?)+`)
-	quotedName  = pattern(`\b(service|job|secret) "([^"]+)"`)
-	unknownKey  = pattern(`additional properties '([^']+)'`)
-	fileAndNoun = pattern(`^validating .*?: +`)
+	keyPath    = pattern(`\b(?:services|jobs|volumes|networks|secrets|configs|include)(?:[.\[][\w-]+\]?)+`)
+	quotedName = pattern(`\b(service|job|secret) "([^"]+)"`)
+	unknownKey = pattern(`additional properties '([^']+)'`)
+	framing    = pattern(`^validating .*?: +|: invalid compose project$`)
 )
 
 // explain gives compose-go's errors their places.
@@ -101,7 +101,7 @@ func (s *source) explain(err error) error {
 			findings[len(findings)-1].Cure = "write $$ for a plain $"
 			break
 		}
-		if message = fileAndNoun().ReplaceAllString(strings.TrimSpace(message), ""); message == "" || strings.HasSuffix(message, "error(s):") {
+		if message = framing().ReplaceAllString(strings.TrimSpace(message), ""); message == "" || strings.HasSuffix(message, "error(s):") {
 			continue
 		}
 		path := strings.FieldsFunc(keyPath().FindString(message), func(r rune) bool { return strings.ContainsRune(".[]", r) })
@@ -111,6 +111,8 @@ func (s *source) explain(err error) error {
 		cure := "correct it, so that `docker compose config` accepts the project"
 		if m := unknownKey().FindStringSubmatch(message); m != nil {
 			path, message, cure = append(path, m[1]), fmt.Sprintf("Compose has no key %q here", m[1]), "correct its spelling or indentation"
+		} else if strings.HasSuffix(message, " false schema") && len(path) > 0 {
+			message, cure = fmt.Sprintf("Compose has no key %q here", path[len(path)-1]), "correct its spelling or indentation"
 		} else if strings.Contains(message, "required variable") {
 			cure = "set it in .env or the environment"
 		} else if unset := sortedKeys(s.variables.unset); len(unset) > 0 {

@@ -128,7 +128,7 @@ func (w *workload) harden() {
 	}
 	s := &w.main.Security
 	if w.from.Build != nil {
-		w.note("build", "an image of your own now runs with a read-only root, and unless it names a user as 1000 without capabilities", "loosen that under `security` if it must")
+		w.note("build", "an image of your own now has a read-only root and, unless `user` says otherwise, runs as 1000 without capabilities", "loosen that under `security` if it must")
 		return
 	}
 	if s.ReadOnly = cmp.Or(s.ReadOnly, new(false)); s.User == nil {
