@@ -47,6 +47,19 @@ func TestDeployCreatesRepeatsChangesAndPrunes(t *testing.T) {
 	wantError(t, err, release.ErrNotFound)
 }
 
+func TestTextArrivesAsItIs(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	text := "yes: \\u0085 <&> \U0001F600 \u2028\u2029\ufeff\ufffd\ufffe\uffff "
+	for r := range rune(0x100) {
+		text += string(r)
+	}
+	app := s.render("configs: {text: {live: true, data: {all: x}}}")
+	app.Objects[0].Object["data"] = map[string]any{"all": text}
+	must(s.client.Deploy(t.Context(), app, release.DeployOptions{}))(t)
+	wantEqual(t, must(s.Client.CoreV1().ConfigMaps(s.app.Namespace).Get(t.Context(), "text", metav1.GetOptions{}))(t).Data["all"], text)
+}
+
 func manyServices(n int, firstTag string) string {
 	var b strings.Builder
 	b.WriteString("defaults: {port: 8080, health: /healthz, replicas: 0, budget: {maxUnavailable: 1}}\nservices:\n")

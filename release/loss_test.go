@@ -118,6 +118,7 @@ func TestTwoAppsShareANamespace(t *testing.T) {
 
 	// What the one has adopted, the other no longer prunes; nor what merely bears a copy of its marks.
 	other.deploy(idle("pages", "moving"), adopt, replace("Deployment/moving"))
+	wantText(t, dump(changeOf(t, must(s.client.Status(t.Context(), s.app))(t).Drift, "ServiceAccount/moving")), "before: blog")
 	s.create(fmt.Sprintf("{apiVersion: v1, kind: ServiceAccount, metadata: {name: copy, labels: {berth.dev/app: shop, berth.dev/namespace: %s}}}", s.app.Namespace))
 	s.deploy(idle("api"))
 	s.delete(release.DeleteOptions{DeleteData: true})

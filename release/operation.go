@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -132,6 +133,9 @@ func (op *operation) public(err error) error {
 func (op *operation) marks() map[string]string {
 	return map[string]string{render.LabelApp: op.app.Name, render.LabelNamespace: op.app.Namespace}
 }
+
+// isMark reports whether a path of a diff is that of a mark.
+func isMark(path string) bool { return strings.HasPrefix(path, `metadata.labels["berth.dev/`) }
 
 // ownerOf returns the app whose marks an object bears. It is zero if there are none.
 func ownerOf(obj *unstructured.Unstructured) App {

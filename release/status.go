@@ -128,7 +128,8 @@ func (d *draft) drift(ctx context.Context) ([]Change, error) {
 		owners := fields.Owners(live)
 		s.action, s.after = Update, fields.Overlay(live, s.desired)
 		s.differences = slices.DeleteFunc(fields.Diff(live, s.after), func(difference fields.Difference) bool {
-			return slices.Contains(owners.Of(difference.Path), cluster.Manager)
+			// Another app that has adopted the object goes by the same manager, but not by the same marks.
+			return slices.Contains(owners.Of(difference.Path), cluster.Manager) && !isMark(difference.Path)
 		})
 		if change := d.describeStep(s); len(change.Fields) > 0 {
 			change.Effects = nil

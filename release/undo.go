@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/internal/fields"
 	"github.com/berth/berth/internal/history"
@@ -114,6 +113,6 @@ func (e *execution) vouchesFor(back *step) bool {
 		return false
 	}
 	return back.ref.Group != groupRBAC || !slices.ContainsFunc(fields.Diff(forth.live, fields.Overlay(forth.live, back.desired)), func(d fields.Difference) bool {
-		return !strings.HasPrefix(d.Path, `metadata.labels["berth.dev/`) && d.After != `""` && d.After != "[]" && d.After != "{}"
+		return !isMark(d.Path) && d.After != `""` && d.After != "[]" && d.After != "{}"
 	})
 }

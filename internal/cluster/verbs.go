@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
+	"unicode/utf8"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,8 +110,27 @@ func (c *Client) Patch(ctx context.Context, at Address, how types.PatchType, pat
 	r := request{method: http.MethodPatch, path: at.path(), query: w.query(), contentType: string(how), body: patch}
 	if how == types.ApplyPatchType {
 		r.query.Set("force", "true")
+		r.body = asYAML(patch)
 	}
 	return decode(c.do(ctx, r))
+}
+
+// asYAML escapes what JSON may hold as it is and YAML may not. The server reads an apply as YAML,
+// and would refuse those characters, or take one for a line break.
+func asYAML(body []byte) []byte {
+	unsafe := func(r rune) bool { return r >= 0x7f && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff }
+	if !bytes.ContainsFunc(body, unsafe) {
+		return body
+	}
+	escaped := make([]byte, 0, len(body))
+	for _, r := range string(body) {
+		if unsafe(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
 }
 
 // Create creates an object. After a retry, AlreadyExists may be about this very object.
