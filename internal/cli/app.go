@@ -73,9 +73,3 @@ func addReadTimeout(cmd *cobra.Command) {
 		return err
 	}
 }
-
-// wasStopped reports whether a command that goes on for good has been ended by Ctrl-C or its timeout.
-func wasStopped(ctx context.Context) bool {
-	cause := context.Cause(ctx)
-	return errors.Is(cause, errInterrupted) || errors.Is(cause, context.DeadlineExceeded)
-}

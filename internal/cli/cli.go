@@ -9,13 +9,10 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log"
 	"log/slog"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"k8s.io/klog/v2"
 
@@ -23,16 +20,14 @@ import (
 	"github.com/berth/berth/internal/ui"
 )
 
-// errInterrupted is the cause of a context that Ctrl-C or SIGTERM has ended.
-var errInterrupted = errors.New("interrupted")
-
 // invocation is what the commands of one run of the program share.
 type invocation struct {
 	*ui.Console
 	// abort ends the command's context. The run then fails with that cause, whatever the command returns.
 	abort context.CancelCauseFunc
-	// cluster is set once the command has chosen one.
-	cluster *connect.Cluster
+	// cluster is set once the command has chosen one, and sameCluster to the flags that choose it again.
+	cluster     *connect.Cluster
+	sameCluster string
 	// printedJSON says that standard output has its document, so that an error must not add one.
 	printedJSON bool
 }
@@ -44,18 +39,7 @@ func Main() int {
 	log.SetOutput(io.Discard)
 
 	console := ui.NewConsole(os.Stdin, os.Stdout, os.Stderr, os.Getenv)
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		<-signals
-		cancel(errInterrupted)
-		<-signals
-		_ = console.Close()
-		os.Exit(exitKilled)
-	}()
-	return run(ctx, console, os.Args)
+	return run(untilInterrupted(console), console, os.Args)
 }
 
 func run(ctx context.Context, console *ui.Console, args []string) int {

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -43,8 +45,32 @@ func (f *clusterFlags) open(ctx context.Context, inv *invocation, app *spec.App)
 		return nil, err
 	}
 	cluster.Config.UserAgent = "berth/" + currentVersion()
-	inv.cluster = cluster
+	inv.cluster, inv.sameCluster = cluster, f.spelled(cluster)
 	return cluster, nil
+}
+
+// spelled returns the flags with which another command reaches the same cluster as the same user.
+func (f *clusterFlags) spelled(cluster *connect.Cluster) string {
+	text := ""
+	add := func(flag, value string) {
+		if strings.ContainsFunc(value, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:@", r)
+		}) {
+			value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+		}
+		if value != "" {
+			text += " --" + flag + " " + value
+		}
+	}
+	add("kubeconfig", f.options.Kubeconfig)
+	if !cluster.IsCurrent {
+		add("context", cluster.Context)
+	}
+	add("as", f.options.As)
+	for _, group := range f.options.AsGroups {
+		add("as-group", group)
+	}
+	return text
 }
 
 // client is open for commands that only need the engine.

@@ -48,7 +48,7 @@ func (inv *invocation) fail(ctx context.Context, cmd *cobra.Command, err error) 
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	err = inv.rootCause(ctx, err)
+	err = withCure(cmd, inv.rootCause(ctx, err))
 	inv.Error(err)
 
 	report := errorReport{Error: err.Error()}
@@ -68,14 +68,23 @@ func (inv *invocation) fail(ctx context.Context, cmd *cobra.Command, err error) 
 	return exitFailed
 }
 
-// rootCause replaces an error that only follows from an interruption, or from a cluster that is of
-// no use, and adds the cure to one for which the command line has its own.
+// rootCause replaces an error that only follows from an interruption, or from a cluster that is of no use.
 func (inv *invocation) rootCause(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case apierrors.IsUnauthorized(err) && inv.cluster != nil:
 		return inv.cluster.Unauthorized()
+	}
+	return err
+}
+
+// withCure adds to an error of the engine what the command line offers against it.
+func withCure(cmd *cobra.Command, err error) error {
+	_, managed := errors.AsType[*release.ManagedError](err)
+	switch {
+	case managed && cmd.Flags().Lookup("take-over") != nil:
+		return fmt.Errorf("%w with --take-over", err)
 	case errors.Is(err, release.ErrNotFound) && strings.HasPrefix(err.Error(), "app "):
 		return fmt.Errorf("%w; berth list shows the apps, and -n chooses the namespace", err)
 	}

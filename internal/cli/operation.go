@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -58,6 +59,7 @@ func (f *operationFlags) perform(cmd *cobra.Command, inv *invocation, op operati
 	if inv.Interactive() {
 		options.Confirm = func(ctx context.Context, _ *release.Plan) (bool, error) { return inv.Confirm(ctx, op.question) }
 	}
+	outliveReaders()
 	progress := inv.Progress()
 	options.OnEvent = progress.Event
 	quiet := context.AfterFunc(ctx, func() {
@@ -67,11 +69,12 @@ func (f *operationFlags) perform(cmd *cobra.Command, inv *invocation, op operati
 	})
 	outcome, err := op.call(ctx, options)
 	quiet()
+	if outcome != nil && strings.Contains(outcome.NotRolledBack, ": berth rollback ") {
+		// Pasted without these, the command would go to whatever cluster is current.
+		outcome.NotRolledBack += inv.sameCluster
+	}
 	progress.Finish(outcome)
 
-	if _, managed := errors.AsType[*release.ManagedError](err); managed && cmd.Flags().Lookup("take-over") != nil {
-		err = fmt.Errorf("%w with --take-over", err)
-	}
 	if outcome == nil {
 		return err
 	}

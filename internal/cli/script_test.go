@@ -17,6 +17,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/berth/berth/internal/sandbox/sandboxtest"
+	"github.com/berth/berth/load"
+	"github.com/berth/berth/release"
+	"github.com/berth/berth/render"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md and the scripts' expected output")
@@ -52,7 +55,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "json": jsonValue, "edit": edit, "await": await, "eventually": eventually,
 			"no-request": noRequest, "no-change": noChange,
-			"registry": serveRegistry, "push": pushImage, "kubeconfig": writeKubeconfig,
+			"registry": serveRegistry, "push": pushImage, "kubeconfig": writeKubeconfig, "operator-deploys": operatorDeploys,
 		},
 	})
 }
@@ -139,4 +142,17 @@ func noChange(ts *testscript.TestScript, negated bool, _ []string) {
 	if (len(changes) == 0) == negated {
 		ts.Fatalf("changes: %+v", changes)
 	}
+}
+
+// operator-deploys deploys the script's description under the operator's name.
+func operatorDeploys(ts *testscript.TestScript, _ bool, _ []string) {
+	ctx := scriptT(ts).Context()
+	app, err := load.File(ctx, ts.MkAbs("."), load.Options{})
+	ts.Check(err)
+	result, err := render.App(app)
+	ts.Check(err)
+	client, err := release.New(scriptCluster(ts).Config)
+	ts.Check(err)
+	_, err = client.Deploy(ctx, result, release.DeployOptions{Options: release.Options{Manager: "the operator"}})
+	ts.Check(err)
 }

@@ -37,6 +37,8 @@ type Cluster struct {
 	Config *rest.Config
 	// Context is the name of the kubeconfig's context. It is empty inside a pod.
 	Context string
+	// IsCurrent says that a command without --context would choose the same context.
+	IsCurrent bool
 	// Namespace is the context's, or "default".
 	Namespace string
 }
@@ -70,7 +72,7 @@ func Open(ctx context.Context, options Options) (*Cluster, error) {
 	case isURL(options.Required) && !sameServer(config.Host, options.Required):
 		return nil, otherCluster(options.Required, cmp.Or(name, "this pod"), config.Host)
 	}
-	cluster := &Cluster{Config: config, Context: name}
+	cluster := &Cluster{Config: config, Context: name, IsCurrent: name == file.CurrentContext}
 	if cluster.Namespace, _, err = loader.Namespace(); err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %s", oneLine(err))
 	}
