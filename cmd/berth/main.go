@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/berth/berth/internal/cli"
+	_ "github.com/berth/berth/internal/headroom" // for a quick start
 )
 
 func main() { os.Exit(cli.Main()) }
