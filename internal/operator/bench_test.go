@@ -93,9 +93,7 @@ func populate(b *testing.B, worlds []*world) {
 	}
 	check(b, group.Wait())
 	for i := range *benchApps {
-		// A Service without an address spares the sandbox's small range of them.
-		spec := strings.ReplaceAll(strings.Replace(benchSpec, "port:", "expose: headless, port:", 1), "NAME", benchName(i))
-		worlds[i%len(worlds)].apply(benchName(i), spec)
+		worlds[i%len(worlds)].apply(benchName(i), strings.ReplaceAll(benchSpec, "NAME", benchName(i)))
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -28,15 +28,17 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // reconciler is the controller of Apps.
 type reconciler struct {
-	// cached reads Apps' metadata from the cache, and writes. live reads from the server: by a status
-	// that is out of date, a failed generation would be deployed again.
-	cached   client.Client
-	live     client.Reader
-	recorder events.EventRecorder
-	accounts accounts
-	watches  *watches
-	metrics  *metrics
-	backoff  workqueue.TypedRateLimiter[types.NamespacedName]
+	// writer only writes, and live reads from the server: by a status that is out of date, a failed
+	// generation would be deployed again.
+	writer client.Client
+	live   client.Reader
+	// territories are by namespace. The one for the whole cluster has the empty name.
+	territories map[string]*territory
+	recorder    events.EventRecorder
+	accounts    accounts
+	watches     *watches
+	metrics     *metrics
+	backoff     workqueue.TypedRateLimiter[types.NamespacedName]
 
 	// Repairs have a gate of their own, so as not to queue behind a flood of deploys. That for
 	// rendering is narrow, since naming a secret takes 19 MiB.
@@ -45,13 +47,14 @@ type reconciler struct {
 	edits sync.Map
 }
 
-func addController(mgr manager.Manager) error {
+func addController(mgr manager.Manager, namespaces []string) error {
 	accounts, err := newAccounts(mgr.GetConfig())
 	if err != nil {
 		return err
 	}
 	r := &reconciler{
-		cached: mgr.GetClient(), live: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(name),
+		territories: map[string]*territory{},
+		writer:      mgr.GetClient(), live: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(name),
 		accounts: accounts, watches: newWatches(), backoff: newBackoff[types.NamespacedName](),
 		rendering: make(gate, 2), deploying: make(gate, 12), guarding: make(gate, 12),
 	}
@@ -67,7 +70,15 @@ func addController(mgr manager.Manager) error {
 	if err := c.Watch(source.Func(r.watches.start)); err != nil {
 		return err
 	}
-	return c.Watch(source.Kind[client.Object](mgr.GetCache(), appMetadata(), r.appHandler()))
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, namespace := range namespaces {
+		if err := r.addTerritory(mgr, c, namespace); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newBackoff[T comparable]() workqueue.TypedRateLimiter[T] {
@@ -78,15 +89,6 @@ func appMetadata() *metav1.PartialObjectMetadata {
 	app := &metav1.PartialObjectMetadata{}
 	app.SetGroupVersionKind(appKind)
 	return app
-}
-
-// keepTriggers strips from a cached App the two things that grow with its description.
-func keepTriggers(cached any) (any, error) {
-	if app, ok := cached.(*metav1.PartialObjectMetadata); ok {
-		app.ManagedFields = nil
-		delete(app.Annotations, corev1.LastAppliedConfigAnnotation)
-	}
-	return cached, nil
 }
 
 // appHandler asks for a visit whenever an App changes, other than in its status.
@@ -123,25 +125,29 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	r.edits.Store(key, edited)
 	defer r.edits.Delete(key)
 
-	app := &v1alpha1.App{}
-	err := r.cached.Get(ctx, key, appMetadata())
-	if err == nil {
-		err = r.live.Get(ctx, key, app)
-	}
-	var again time.Duration
-	if err == nil {
-		v := &visit{reconciler: r, key: key, app: app, written: app.Status.DeepCopy(), edited: edited}
-		again, err = v.run(ctx)
-	} else if client.IgnoreNotFound(err) == nil {
-		r.forget(key)
-		err = nil
-	}
+	again, err := r.visit(ctx, key, edited)
 	if ctx.Err() != nil {
 		return reconcile.Result{}, nil // the next leader goes on from here
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: again}, nil
+}
+
+func (r *reconciler) visit(ctx context.Context, key types.NamespacedName, edited <-chan struct{}) (time.Duration, error) {
+	// The watches also name the apps of the command line, which are worth no request.
+	if !r.territoryOf(key).has(key) {
+		r.forget(key)
+		return 0, nil
+	}
+	app := &v1alpha1.App{}
+	if err := r.live.Get(ctx, key, app); apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && r.territoryOf(key).ending.Load() {
+		r.forget(key)
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	return (&visit{reconciler: r, key: key, app: app, written: app.Status.DeepCopy(), edited: edited}).run(ctx)
 }
 
 func (r *reconciler) forget(key types.NamespacedName) {

@@ -24,30 +24,29 @@ const (
 
 // holdDeletion makes the App outlive its objects.
 func (v *visit) holdDeletion(ctx context.Context) error {
-	if controllerutil.ContainsFinalizer(v.app, finalizer) {
+	if controllerutil.ContainsFinalizer(v.app, finalizer) || v.territoryOf(v.key).ending.Load() {
 		return nil
 	}
-	return v.editFinalizers(ctx, controllerutil.AddFinalizer)
+	return v.editFinalizers(ctx, v.app.ObjectMeta, controllerutil.AddFinalizer)
 }
 
-func (v *visit) editFinalizers(ctx context.Context, edit func(client.Object, string) bool) error {
-	app := appMetadata()
-	app.ObjectMeta = metav1.ObjectMeta{
-		Namespace: v.key.Namespace, Name: v.key.Name, ResourceVersion: v.app.ResourceVersion, Finalizers: v.app.Finalizers,
-	}
+// editFinalizers starts from an App's metadata as it was seen, and reads it again if that is out of date.
+func (r *reconciler) editFinalizers(ctx context.Context, seen metav1.ObjectMeta, edit func(client.Object, string) bool) error {
+	app, outdated := appMetadata(), false
+	app.ObjectMeta = *seen.DeepCopy()
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if app.ResourceVersion == "" {
-			if err := v.live.Get(ctx, v.key, app); err != nil {
+		if outdated {
+			app = appMetadata()
+			if err := r.live.Get(ctx, client.ObjectKey{Namespace: seen.Namespace, Name: seen.Name}, app); err != nil {
 				return err
-			} else if app.UID != v.app.UID {
+			} else if app.UID != seen.UID {
 				return errSuperseded
 			}
 		}
-		edited := app.DeepCopy()
-		edit(edited, finalizer)
+		outdated = true
 		patch := client.MergeFromWithOptions(app.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		app.ResourceVersion = ""
-		return v.cached.Patch(ctx, edited, patch)
+		edit(app, finalizer)
+		return r.writer.Patch(ctx, app, patch)
 	})
 }
 
@@ -68,7 +67,7 @@ func (v *visit) finalize(ctx context.Context) error {
 		v.warn(ctx, reasonLeftBehind, fmt.Sprintf("its objects stay; to remove them, run: berth delete --take-over --app %s -n %s. The cause: %s",
 			v.key.Name, v.key.Namespace, inAppTerms(err.Error())))
 	}
-	return client.IgnoreNotFound(v.editFinalizers(ctx, controllerutil.RemoveFinalizer))
+	return client.IgnoreNotFound(v.editFinalizers(ctx, v.app.ObjectMeta, controllerutil.RemoveFinalizer))
 }
 
 func (v *visit) deleteApp(ctx context.Context) error {

@@ -42,25 +42,19 @@ func (v *visit) inspect(ctx context.Context) (*release.Status, error) {
 	}
 	defer turn.leave()
 	engine, app := v.account.engine, v.releaseApp()
+	outcome, unrepaired := engine.Repair(ctx, app, v.account.options(turn.observe))
+	if _, foreign := errors.AsType[*release.ManagedError](unrepaired); foreign {
+		return nil, unrepaired
+	} else if unrepaired == nil && len(outcome.Plan.Changes) > 0 {
+		v.metrics.repairs.Inc()
+		v.inform(ctx, reasonRepaired, "put back "+firstOf(convert(outcome.Plan.Changes, describeDrift), "; "))
+	}
 	status, err := engine.Status(ctx, app)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		v.noteRevision(status.Revision)
+		v.watches.set(v.key, v.account, status.Inventory)
 	}
-	if latest := cmp.Or(status.Latest, status.Revision); latest != nil && latest.Manager != managerName {
-		return nil, &release.ManagedError{App: app, Manager: latest.Manager}
-	}
-	v.noteRevision(status.Revision)
-	v.watches.set(v.key, v.account, status.Inventory)
-	if len(status.Drift) == 0 {
-		return status, nil
-	}
-	outcome, err := engine.Repair(ctx, app, v.account.options(turn.observe))
-	if err != nil || len(outcome.Plan.Changes) == 0 {
-		return status, err
-	}
-	v.metrics.repairs.Inc()
-	v.inform(ctx, reasonRepaired, "put back "+firstOf(convert(outcome.Plan.Changes, describeDrift), "; "))
-	return engine.Status(ctx, app)
+	return status, cmp.Or(unrepaired, err)
 }
 
 // describeDrift names fields and leaves their values out.

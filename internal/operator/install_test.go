@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/api/v1alpha1"
 	"github.com/berth/berth/internal/operator"
@@ -102,13 +101,17 @@ func TestAnAppFromAFileDeploysTheSameObjects(t *testing.T) {
 	described := must(load.File(t.Context(), dir, load.Options{Stage: "prod", LookupEnv: func(string) (string, bool) { return "hunter2", true }}))(t)
 	resource := must(operator.AsApp(described))(t)
 	check(t, unstructured.SetNestedField(resource.Object, "deployer", "spec", "serviceAccountName"))
-	must(w.apps().Patch(t.Context(), "shop", types.ApplyPatchType, must(resource.MarshalJSON())(t), metav1.PatchOptions{FieldManager: "flux", FieldValidation: "Strict"}))(t)
+	must(w.apps().Create(t.Context(), resource, metav1.CreateOptions{FieldValidation: "Strict"}))(t)
 	w.awaitReady("shop")
 
 	rendered := must(render.App(described))(t)
 	plan := must(w.engine.Plan(t.Context(), rendered, release.DeployOptions{Options: release.Options{TakeOver: true}}))(t)
 	if plan.HasChanges() || plan.Err() != nil || plan.Unchanged != len(rendered.Objects) || plan.Revision.Stage != "prod" {
 		t.Errorf("the file differs from what the App has deployed: %+v", plan)
+	}
+	settings := must(w.Client.CoreV1().ConfigMaps(w.namespace).Get(t.Context(), described.ConfigName("settings"), get))(t)
+	if got, want := settings.Data["settings.toml"], described.Configs["settings"].Data["settings.toml"]; got != want {
+		t.Errorf("the file arrives as %q, want %q", got, want)
 	}
 }
 

@@ -61,6 +61,11 @@ func appRules() []rbacv1.PolicyRule {
 	}
 }
 
+// namespaceRule lets the operator see its Role's namespace end: see [territory].
+func namespaceRule(namespace string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: []string{namespace}, Verbs: []string{"watch"}}
+}
+
 // objects returns what the description has no keys for.
 func (s Scope) objects() ([]runtime.Object, error) {
 	apps, err := definition()
@@ -69,7 +74,7 @@ func (s Scope) objects() ([]runtime.Object, error) {
 	}
 	objects := []runtime.Object{apps, editorRole()}
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(s.Namespaces))) {
-		objects = append(objects, s.grant("apps", namespace, appRules())...)
+		objects = append(objects, s.grant("apps", namespace, append(appRules(), namespaceRule(namespace)))...)
 	}
 	for _, extension := range s.Extensions {
 		definitions, err := extension.Definitions()

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +23,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -38,7 +38,10 @@ const (
 	managerName = "the operator"
 )
 
-var appKind = v1alpha1.GroupVersion.WithKind("App")
+var (
+	appKind     = v1alpha1.GroupVersion.WithKind("App")
+	appResource = v1alpha1.GroupVersion.WithResource("apps")
+)
 
 // Options say how the operator runs.
 type Options struct {
@@ -66,7 +69,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	} else if err != nil {
 		return err
 	}
-	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), addController(mgr)); err != nil {
+	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping), addController(mgr, options.Namespaces)); err != nil {
 		return err
 	}
 	for _, extension := range options.Extensions {
@@ -84,21 +87,17 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 	}
 	config = rest.CopyConfig(config)
 	config.QPS, config.UserAgent = -1, name // the server's own fairness paces it
-	watched := cache.Options{DefaultTransform: keepTriggers}
-	if len(options.Namespaces) > 0 {
-		watched.DefaultNamespaces = map[string]cache.Config{}
-		for _, namespace := range options.Namespaces {
-			watched.DefaultNamespaces[namespace] = cache.Config{}
-		}
-	}
 	return manager.New(config, manager.Options{
 		Scheme:                        scheme,
-		Cache:                         watched,
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
 		HealthProbeBindAddress:        options.HealthAddress,
 		LeaderElection:                options.LeaderElection,
 		LeaderElectionID:              name,
 		LeaderElectionNamespace:       options.Home,
 		LeaderElectionReleaseOnCancel: true,
+		// A leader rides out a slow API server. A standby would gain little from a shorter lease,
+		// since the locks that a dead leader holds on apps last nearly as long.
+		LeaseDuration: new(25 * time.Second),
+		RenewDeadline: new(20 * time.Second),
 	})
 }

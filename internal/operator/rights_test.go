@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/api/v1alpha1"
+	"github.com/berth/berth/internal/operator/operatortest"
 	"github.com/berth/berth/internal/sandbox/sandboxtest"
 )
 
@@ -45,7 +46,7 @@ func TestAnAppGrantsNothingThatItsAccountLacks(t *testing.T) {
 		}
 	}
 	for _, r := range w.installation.Account.Requests(t) {
-		isApps := r.Resource == "apps" || r.Resource == "events" || r.Namespace == w.installation.Namespace
+		isApps := r.Resource == "apps" || r.Resource == "events" || r.Resource == "namespaces" && r.Verb == "watch" || r.Namespace == w.installation.Namespace
 		if !isApps && r.Code < 300 && (r.IsChange() || r.Namespace == other) {
 			t.Errorf("this went through: %v", r)
 		}
@@ -90,7 +91,12 @@ func TestTheAccountMustExistInTheAppsNamespace(t *testing.T) {
 }
 
 func TestTheOperatorsOwnRightsAreNarrow(t *testing.T) {
-	w := newWorld(t)
+	t.Parallel()
+	w := newNamespace(t, sandboxtest.Shared(t))
+	// A namespace that is gone, or where the rights are missing, must not hold up the others.
+	w.installation = operatortest.Install(t, w.Cluster, "-n", w.namespace)
+	w.installation.Args = append(w.installation.Args, "-n", w.Name(t))
+	w.installation.Start(t)
 	unserved := newNamespace(t, w.Cluster)
 	unserved.apply("shop", service("api", "1", 0))
 	w.apply("shop", service("api", "1", 0))
@@ -107,7 +113,7 @@ func TestTheOperatorsOwnRightsAreNarrow(t *testing.T) {
 		}
 	}
 	slices.Sort(rights)
-	if want := []string{"apps/status: patch", "apps: get list watch patch", "events: create patch", "serviceaccounts: get impersonate"}; !slices.Equal(rights, want) {
+	if want := []string{"apps/status: patch", "apps: get list watch patch", "events: create patch", "namespaces: watch", "serviceaccounts: get impersonate"}; !slices.Equal(rights, want) {
 		t.Errorf("the operator may %q, want %q", rights, want)
 	}
 	if w.installation.May(t, authorizationv1.ResourceAttributes{Namespace: unserved.namespace, Verb: "impersonate", Resource: "serviceaccounts"}) {

@@ -36,13 +36,13 @@ func (v *visit) conclude(ctx context.Context, result verdict) error {
 
 	before := &v1alpha1.App{ObjectMeta: metav1.ObjectMeta{Namespace: v.key.Namespace, Name: v.key.Name}, Status: *v.written}
 	mayPass := func(err error) bool {
-		return ctx.Err() == nil && !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err)
+		return ctx.Err() == nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err)
 	}
 	err := retry.OnError(persistence, mayPass, func() error {
 		// The UID in the patch keeps it off another App of the same name.
 		after := &v1alpha1.App{ObjectMeta: before.ObjectMeta, Status: *status.DeepCopy()}
 		after.UID = v.app.UID
-		return v.cached.Status().Patch(ctx, after, client.MergeFrom(before))
+		return v.writer.Status().Patch(ctx, after, client.MergeFrom(before))
 	})
 	if err != nil {
 		return client.IgnoreNotFound(err)
