@@ -6,7 +6,7 @@ LINTER_HOME := $(CURDIR)/bin/.golangci-lint-$(LINTER_VERSION)
 # make test PACKAGES=./release TESTFLAGS='-run Rollback -v'
 PACKAGES ?= ./...
 
-.PHONY: build demo test lint linter generate dist bench corpus
+.PHONY: build demo test lint linter generate dist bench bench-operator corpus
 
 build:
 	go build -o bin/ ./cmd/...
@@ -59,3 +59,7 @@ bench:
 corpus:
 	go build -o bin/ ./cmd/berth
 	go run ./internal/corpus -corpus "$(CORPUS)" $(CORPUSFLAGS)
+
+# make bench-operator BENCHFLAGS='-apps 30 -unrelated 100 -rest 5s'
+bench-operator:
+	go test -vet=off -run '^$$' -bench Operator -benchtime 1x -timeout 1h ./internal/operator $(BENCHFLAGS)

@@ -31,6 +31,7 @@ func (r *reconciler) render(ctx context.Context, app *v1alpha1.App) (*render.Res
 		return nil, nil, err
 	}
 	defer turn.leave()
+	turn.endSoon() // a huge description holds up others only briefly
 	return renderApp(ctx, app)
 }
 

@@ -82,7 +82,7 @@ func (v *visit) deleteApp(ctx context.Context) error {
 	defer turn.leave()
 	options := release.DeleteOptions{Options: account.options(func(e release.Event) {
 		if turn.observe(e); e.Type == release.EventApplied {
-			turn.beginWaiting()
+			turn.endSoon()
 		}
 		v.tell(ctx, e)
 	})}

@@ -11,8 +11,8 @@ import (
 const (
 	// longestStay ends the turn of an operation that is stuck, as on a webhook that does not answer.
 	longestStay = 10 * time.Second
-	// waitingStay ends that of one which has begun to wait for pods or for a lock.
-	waitingStay = time.Second
+	// shortStay is what is left to one that has begun to wait for pods or for a lock.
+	shortStay = time.Second
 )
 
 // gate bounds how many operations work at once, and so the operator's memory.
@@ -20,9 +20,9 @@ type gate chan struct{}
 
 // turn is an operation's place behind a gate. The operation may go on after its turn has ended.
 type turn struct {
-	end     func()
-	timer   *time.Timer
-	waiting sync.Once
+	end       func()
+	timer     *time.Timer
+	shortened sync.Once
 }
 
 func (g gate) enter(ctx context.Context) (*turn, error) {
@@ -44,8 +44,8 @@ func (t *turn) leave() {
 // observe keeps an operation that waits from holding up others.
 func (t *turn) observe(e release.Event) {
 	if e.Type == release.EventProgress || e.Type == release.EventWaiting {
-		t.beginWaiting()
+		t.endSoon()
 	}
 }
 
-func (t *turn) beginWaiting() { t.waiting.Do(func() { t.timer.Reset(waitingStay) }) }
+func (t *turn) endSoon() { t.shortened.Do(func() { t.timer.Reset(shortStay) }) }
