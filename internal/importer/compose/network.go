@@ -63,6 +63,9 @@ func (w *workload) expose(called map[string][]int32) {
 		}
 	}
 	for _, entry := range w.from.Expose {
+		if entry == "" {
+			continue
+		}
 		numbers, protocol, _ := strings.Cut(entry, "/")
 		first, last, _ := strings.Cut(numbers, "-")
 		from, fromErr := strconv.ParseUint(first, 10, 16)
@@ -100,8 +103,9 @@ func (w *workload) expose(called map[string][]int32) {
 		return
 	}
 	w.main.Ports = map[string]spec.Port{}
+	onlyNumbers := !slices.ContainsFunc(ports, func(p spec.Port) bool { return p != spec.Port{Port: p.Port} })
 	for _, p := range ports {
-		p.Unnamed = p == spec.Port{Port: p.Port}
+		p.Unnamed = onlyNumbers
 		w.main.Ports[fmt.Sprintf("%s-%d", strings.ToLower(cmp.Or(p.Protocol, "TCP")), p.Port)] = p
 	}
 }
@@ -132,8 +136,16 @@ func (w *workload) resolver() {
 			}
 		}
 	}
-	if len(w.from.DNSSearch)+len(w.from.DNSOpts) > 0 {
-		w.pod.DNSConfig = &corev1.PodDNSConfig{Searches: w.from.DNSSearch}
+	var searches []string
+	for _, domain := range w.from.DNSSearch {
+		if plain := strings.ToLower(strings.TrimSuffix(domain, ".")); len(validation.IsDNS1123Subdomain(plain)) == 0 {
+			searches = append(searches, plain)
+		} else {
+			w.note("dns_search", "the search domain "+domain+" is left out", "nothing is needed: pods find each other through the cluster's own")
+		}
+	}
+	if len(searches)+len(w.from.DNSOpts) > 0 {
+		w.pod.DNSConfig = &corev1.PodDNSConfig{Searches: searches}
 	}
 	for _, text := range w.from.DNSOpts {
 		var option corev1.PodDNSConfigOption

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,6 +43,10 @@ func (w *workload) locate(key ...string) diag.Position {
 func (w *workload) ownSecret() string { return w.nameFor("secret", "of "+w.name, w.name+"-env") }
 
 func (w *workload) convert() {
+	dropEmptyItems(&w.from.ContainerSpec)
+	for i := range w.from.PreStart {
+		dropEmptyItems(&w.from.PreStart[i].ContainerSpec)
+	}
 	if w.job != nil {
 		w.app.Jobs[w.name], w.main, w.pod = w.job, &w.job.Container, &w.job.Pod
 		w.schedule()
@@ -69,6 +74,13 @@ func (w *workload) convert() {
 		w.pod.Nodes = map[string]string{corev1.LabelArchStable: arch}
 	}
 	w.noteKeys()
+}
+
+// dropEmptyItems removes what variables that are not set leave in lists.
+func dropEmptyItems(c *types.ContainerSpec) {
+	for _, list := range []*[]string{(*[]string)(&c.DNSSearch), &c.DNSOpts, (*[]string)(&c.Tmpfs), &c.CapAdd, &c.CapDrop, &c.GroupAdd, &c.SecurityOpt} {
+		*list = slices.DeleteFunc(slices.Clone(*list), func(item string) bool { return item == "" })
+	}
 }
 
 // container converts the keys that a service and its pre_start hooks both have.

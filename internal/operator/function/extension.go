@@ -45,7 +45,7 @@ func (*Extension) Summary() string {
 // AddFlags adds the settings.
 func (e *Extension) AddFlags(flags *pflag.FlagSet) {
 	s := &e.settings
-	flags.StringVar(&e.profilesNamespace, "openfaas-profiles-namespace", "", "the `namespace` of the Profiles (default: "+defaultNamespace+" if it is served, else the first one)")
+	flags.StringVar(&e.profilesNamespace, "openfaas-profiles-namespace", "", "the `NAMESPACE` of the Profiles (default: "+defaultNamespace+" if it is served, else the first one)")
 	flags.Var((*pullPolicy)(&s.PullPolicy), "openfaas-pull-policy", "when functions' images are pulled: Always, IfNotPresent or Never")
 	flags.BoolVar(&s.HTTPProbe, "openfaas-http-probe", false, "check functions at /_/health, not by their lock file")
 	flags.BoolVar(&s.NonRoot, "openfaas-nonroot", false, "run functions as user 12000")

@@ -12,7 +12,7 @@ import (
 type pullPolicy string
 
 func (p *pullPolicy) String() string { return string(*p) }
-func (*pullPolicy) Type() string     { return "policy" }
+func (*pullPolicy) Type() string     { return "POLICY" }
 
 func (p *pullPolicy) Set(text string) error {
 	if !slices.Contains([]string{"Always", "IfNotPresent", "Never"}, text) {
@@ -28,7 +28,7 @@ type seconds struct {
 }
 
 func (s seconds) String() string { return s.value.String() }
-func (seconds) Type() string     { return "duration" }
+func (seconds) Type() string     { return "DURATION" }
 
 func (s seconds) Set(text string) error {
 	d, err := time.ParseDuration(text)

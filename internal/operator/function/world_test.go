@@ -27,12 +27,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	openfaasv1 "github.com/berth/berth/api/openfaas/v1"
+	"github.com/berth/berth/internal/operator/operatortest"
 	"github.com/berth/berth/internal/sandbox/sandboxtest"
 )
 
 func TestMain(m *testing.M) {
 	log.SetLogger(logr.Discard())
-	sandboxtest.Main(m)
+	operatortest.Main(m)
 }
 
 // world is a namespace of Functions and one of Profiles, and an account with the extension's rules and no others.
