@@ -79,7 +79,7 @@ func Service(at findings.Scope, fn *openfaasv1.Function, around Surroundings) *s
 	s := &spec.Service{
 		Container: spec.Container{
 			Image:     f.Image,
-			Ports:     map[string]spec.Port{"http": {Port: Port}},
+			Ports:     map[string]spec.Port{"http": {Port: Port, Unnamed: true}}, // as on the pods that OpenFaaS started, which the Service must still reach
 			Env:       environment(f),
 			Health:    health(at.At("annotations"), f.Annotations, around.Settings),
 			Resources: spec.Resources{Requests: amounts(f.Requests), Limits: amounts(f.Limits)},

@@ -31,7 +31,7 @@ func Translate(fn *openfaasv1.Function, around Surroundings) (*spec.App, diag.Li
 		at.At("name").Error(fmt.Sprintf("%q cannot name a Service", f.Name), "use at most 63 lower-case letters, digits and hyphens, starting with a letter")
 	}
 	s := Service(at, fn, around)
-	s.Ports["http"] = spec.Port{Port: Port, Protocol: string(corev1.ProtocolTCP)}
+	s.Ports["http"] = spec.Port{Port: Port, Unnamed: true, Protocol: string(corev1.ProtocolTCP)}
 	s.PodLabels = beneath(s.PodLabels, map[string]string{"app": f.Name, "controller": fn.Name}, s.Selector)
 	s.Order = spec.Order{Env: []string{"fprocess"}}
 	for path, name := range map[string]string{"/tmp": "temp", SecretsDir: names.WithSuffix(f.Name, "projected-secrets", names.MaxLabel)} {
@@ -52,8 +52,6 @@ func Translate(fn *openfaasv1.Function, around Surroundings) (*spec.App, diag.Li
 	if around.NonRoot { // with `pod`, the user is the container's alone
 		s.Security.User, s.Security.Pod = new(intstr.FromInt32(nonRootUser)), cmp.Or(s.Security.Pod, &spec.PodSecurity{})
 	}
-	// The target is a number because pods that OpenFaaS started have no name for their port.
-	s.Expose.Ports = []spec.ServicePort{{Name: "http", Port: Port, Target: new(intstr.FromInt32(Port)), Protocol: string(corev1.ProtocolTCP)}}
 	s.Expose.Selector = map[string]string{LabelFunction: f.Name}
 
 	return &spec.App{

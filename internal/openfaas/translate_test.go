@@ -95,7 +95,7 @@ spec:
         - name: thumbs
           image: acme/thumbs:1
           imagePullPolicy: Always
-          ports: [{name: http, containerPort: 8080, protocol: TCP}]
+          ports: [{containerPort: 8080, protocol: TCP}]
           env: [{name: fprocess, value: "convert - png:-"}, {name: DEBUG, value: "1"}, {name: write_timeout, value: 1m}]
           resources: {limits: {memory: 256Mi}, requests: {cpu: 50m}}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, runAsUser: 12000}
