@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth/berth/internal/logs"
@@ -48,12 +51,26 @@ of the Secrets that a pod uses are masked, if you may read those Secrets.`,
 	addOutput(cmd, &f.output, formatText, formatJSON)
 	addReadTimeout(cmd)
 	f.target.add(cmd, inv)
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if missing, ok := errors.AsType[*pflag.ValueRequiredError](err); ok && missing.GetFlag().Name == "file" {
+			return usagef(notFollow)
+		}
+		return flagError(cmd, err)
+	})
 	return cmd
 }
+
+// notFollow is for fingers that are used to kubectl logs -f.
+const notFollow = "-f takes the path of a description, as in every command; to keep printing, write --follow"
 
 func (f *logsFlags) run(cmd *cobra.Command, inv *invocation, names []string) error {
 	if err := refuseWith(cmd, "previous", "follow"); err != nil {
 		return err
+	}
+	if path := f.target.description.path; !f.follow && !strings.ContainsAny(path, `./\`) {
+		if _, err := os.Stat(path); err != nil {
+			return usagef(notFollow)
+		}
 	}
 	if cmd.Flags().Changed("tail") {
 		f.options.Tail = new(int64(f.tail))

@@ -15,7 +15,7 @@ import (
 
 // How long a cluster may take to accept a connection, and then to answer for the first time.
 const (
-	connectPatience = 8 * time.Second
+	connectPatience = 5 * time.Second
 	answerPatience  = 15 * time.Second
 )
 

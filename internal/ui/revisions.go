@@ -27,7 +27,7 @@ func (c *Console) History(revisions []release.Revision) {
 		for _, job := range r.Jobs {
 			jobs = append(jobs, job.Name+" "+job.State)
 		}
-		for _, remark := range []string{r.Note, strings.Join(jobs, ", "), r.Cause, r.Unreadable} {
+		for _, remark := range []string{r.Note, strings.Join(jobs, ", "), causeOf(r), r.Unreadable} {
 			for text := range strings.Lines(remark) {
 				lines = append(lines, c.out.prose(4, dim.of("  "+strings.TrimSuffix(text, "\n")))...)
 			}
@@ -52,6 +52,14 @@ func stateOf(r release.Revision) span {
 		return red.of("unreadable")
 	}
 	return cmp.Or(map[release.State]style{release.Succeeded: green, release.Failed: red}[r.State], yellow).of(string(r.State))
+}
+
+// causeOf returns why a revision did not succeed, unless its state says just that.
+func causeOf(r release.Revision) string {
+	if r.Cause == string(r.State) {
+		return ""
+	}
+	return r.Cause
 }
 
 func shortCommit(commit string) string { return commit[:min(len(commit), 7)] }

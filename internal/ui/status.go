@@ -40,7 +40,7 @@ func (s *stream) statusTitle(status *release.Status, now time.Time) []line {
 		if r.Manager != "" {
 			facts = append(facts, "managed by "+r.Manager)
 		}
-		facts = slices.DeleteFunc(append(facts, r.Note, r.Cause), func(fact string) bool { return fact == "" })
+		facts = slices.DeleteFunc(append(facts, r.Note, causeOf(*r)), func(fact string) bool { return fact == "" })
 		lines = append(lines, s.prose(2, plain.f("revision %d: ", r.Number), dim.of(strings.Join(facts, ", ")))...)
 	}
 	return lines
