@@ -44,7 +44,7 @@ func (w *workload) affinity() *corev1.Affinity {
 			corev1.WeightedPodAffinityTerm{Weight: 99, PodAffinityTerm: podsIn(corev1.LabelHostname, w.selector)})
 		affinity.PodAntiAffinity = apart
 	}
-	if *affinity == (corev1.Affinity{}) {
+	if *affinity == (corev1.Affinity{}) && (w.production || w.pod.Affinity == nil) {
 		return nil
 	}
 	return affinity

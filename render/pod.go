@@ -23,6 +23,7 @@ func (w *workload) podTemplate(account account) corev1.PodTemplateSpec {
 		TopologySpreadConstraints:     w.pod.TopologySpread,
 		HostNetwork:                   w.pod.HostNetwork,
 		HostPID:                       w.pod.HostPID,
+		HostIPC:                       w.pod.HostIPC,
 		Hostname:                      w.pod.Hostname,
 		HostAliases:                   w.pod.HostAliases,
 		DNSPolicy:                     corev1.DNSPolicy(w.pod.DNSPolicy),

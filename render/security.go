@@ -141,7 +141,8 @@ func (w *workload) containerSecurity(c *container) *corev1.SecurityContext {
 	if len(s.Capabilities)+len(s.Drop) > 0 {
 		rendered.Capabilities = &corev1.Capabilities{Add: capabilities(s.Capabilities), Drop: capabilities(s.Drop)}
 	}
-	if rendered == (corev1.SecurityContext{}) {
+	// Charts often leave an empty one here, and taking it away would restart an adopted workload.
+	if rendered == (corev1.SecurityContext{}) && s.Pod == nil {
 		return nil
 	}
 	return &rendered

@@ -44,6 +44,7 @@ var forms = map[string]form{
 	"user":        {"user", func(s string) bool { return s == "image" || isNumber(s, 0, 1<<31-1) }, "write a numeric id, or image for the image's own user"},
 	"owner":       {"owner", matches(`^\d{1,9}(:\d{1,9})?$`), "write UID or UID:GID in numbers"},
 	"capability":  {"capability", matches(`^[A-Z][A-Z_]*$`), "write it in capitals, as in NET_BIND_SERVICE"},
+	"dropped":     {"capability", matches(`^([A-Z][A-Z_]*|all)$`), "write it in capitals, as in NET_RAW or ALL"},
 	"schedule":    {"schedule", isSchedule, `write five cron fields in quotes, as in "0 6 * * *", and put a time zone under timezone`},
 	"timezone":    {"time zone", isTimezone, "write an IANA name such as Europe/Berlin"},
 	"resource":    {"resource", isResource, "write cpu, memory, ephemeral-storage, hugepages-SIZE, or a name with a domain such as nvidia.com/gpu"},

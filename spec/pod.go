@@ -44,6 +44,8 @@ type Pod struct {
 	HostNetwork bool `json:"hostNetwork,omitempty"`
 	// Lets the pods see their node's processes, which Pod Security "baseline" forbids.
 	HostPID bool `json:"hostPID,omitempty"`
+	// Lets the pods use their node's shared memory, which Pod Security "baseline" forbids.
+	HostIPC bool `json:"hostIPC,omitempty"`
 	// The pods' host name. A stateful service numbers its own.
 	// Default: the pod's name.
 	Hostname string `json:"hostname,omitempty" form:"label"`

@@ -33,7 +33,7 @@ type Security struct {
 	Capabilities []string `json:"capabilities,omitempty" form:"capability"`
 	// Linux capabilities to drop.
 	// Default: `ALL`, unless `user` is 0 or the container is privileged.
-	Drop []string `json:"drop,omitempty" form:"capability"`
+	Drop []string `json:"drop,omitempty" form:"dropped"`
 	// Whether a process may gain rights that its parent lacks, as through `sudo`.
 	// Default: false.
 	Escalation *bool `json:"escalation,omitempty"`

@@ -3,6 +3,7 @@ package draft
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/berth/berth/internal/format"
@@ -11,21 +12,28 @@ import (
 var (
 	// sharedWhole are the keys that can move to defaults as they are.
 	sharedWhole = []string{
-		"preset", "image", "container", "pullPolicy", "envFrom", "resources", "tolerations", "affinity", "priorityClass", "runtimeClass",
+		"preset", "container", "pullPolicy", "envFrom", "resources", "tolerations", "affinity", "priorityClass", "runtimeClass",
 		"serviceAccount", "access", "serviceLinks", "dnsPolicy", "dnsConfig", "replicas", "spread", "budget",
 	}
+	// sharedByAll are the keys that say what a workload is, and so move only if every one has the same.
+	sharedByAll = []string{"image", "volumes", "health", "expose", "port", "ports"}
 	// sharedByEntry are the mappings whose entries can move one by one.
 	sharedByEntry = []string{
 		"env", "images", "security", "nodes", "shutdown", "rollout",
 		"labels", "annotations", "podLabels", "podAnnotations", "workloadLabels", "workloadAnnotations", "objectLabels",
 	}
 	notForDaemons = []string{"replicas", "spread", "budget"}
-	notForJobs    = append([]string{"rollout"}, notForDaemons...)
+	notForJobs    = append([]string{"rollout", "health", "expose", "port", "ports"}, notForDaemons...)
 )
 
 // hoist moves what most workloads share to defaults.
 func hoist(description mapping) {
 	defaults := mapping{}
+	for _, key := range sharedByAll {
+		if workloads := takers(description, key); allAgree(workloads, key) {
+			hoistKey(defaults, workloads, key)
+		}
+	}
 	for _, key := range sharedWhole {
 		hoistKey(defaults, takers(description, key), key)
 	}
@@ -54,6 +62,15 @@ func takers(description mapping, key string) []mapping {
 		}
 	}
 	return workloads
+}
+
+func allAgree(workloads []mapping, key string) bool {
+	const fewest = 3
+	return len(workloads) >= fewest && !slices.ContainsFunc(workloads, func(w mapping) bool {
+		// A service without a port takes neither of these from defaults.
+		needsPort := (key == "health" || key == "expose") && w["port"] == nil && w["ports"] == nil
+		return needsPort || !reflect.DeepEqual(w[key], workloads[0][key])
+	})
 }
 
 func hoistEntries(defaults mapping, workloads []mapping, key string) {
@@ -106,9 +123,6 @@ func hoistKey(shared mapping, holders []mapping, key string) {
 	}
 	if entries, isMapping := value.(mapping); isMapping && entries["count"] == nil && sharers+counts["null"] < len(holders) {
 		return // the others' mappings would merge with this one, and not replace it
-	}
-	if key == "image" && sharers < len(holders) {
-		return
 	}
 	shared[key] = value
 	for i, holder := range holders {

@@ -57,7 +57,11 @@ func (im *importer) hardenWorkload(p *proposal) {
 	hard := p.clone()
 	hard.pod.Preset = spec.PresetProduction
 	for _, c := range hard.containers() {
-		c.Order = spec.Order{}
+		// The order of ports says which a probe goes to, and that of variables what $(NAME) stands for.
+		c.Order.Mounts, c.Order.Volumes = nil, nil
+		if !slices.ContainsFunc(slices.Collect(maps.Values(c.Env)), func(v spec.EnvVar) bool { return strings.Contains(v.Value, "$(") }) {
+			c.Order.Env = nil
+		}
 		maps.DeleteFunc(c.Env, func(name string, v spec.EnvVar) bool { return v.Field != "" && presetEnv[name] == v.Field })
 	}
 	hard.trimSecurity()
@@ -132,7 +136,7 @@ func (p *proposal) trimSecurity() {
 		if s.Seccomp == string(corev1.SeccompProfileTypeRuntimeDefault) && alone {
 			s.Seccomp = ""
 		}
-		if slices.Equal(s.Drop, []string{"ALL"}) && !p.mayRunAsRoot() && s.Privileged == nil {
+		if strings.EqualFold(strings.Join(s.Drop, " "), "ALL") && !p.mayRunAsRoot() && s.Privileged == nil {
 			s.Drop = nil
 		}
 	}
@@ -153,7 +157,7 @@ func (p *proposal) mayRunAsRoot() bool {
 
 // keptRights lists what the pods still have that Pod Security "restricted" forbids.
 func (p *proposal) keptRights() []string {
-	rights := map[string]bool{"root": p.mayRunAsRoot(), "hostNetwork": p.pod.HostNetwork, "hostPID": p.pod.HostPID}
+	rights := map[string]bool{"root": p.mayRunAsRoot(), "hostNetwork": p.pod.HostNetwork, "hostPID": p.pod.HostPID, "hostIPC": p.pod.HostIPC}
 	for _, c := range p.containers() {
 		rights["privileged"] = rights["privileged"] || valueOf(c.Security.Privileged)
 		rights["escalation"] = rights["escalation"] || valueOf(c.Security.Escalation)

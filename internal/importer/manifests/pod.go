@@ -15,7 +15,7 @@ func (p *proposal) podKeys() {
 	*p.pod = spec.Pod{
 		Nodes: pod.NodeSelector, Tolerations: pod.Tolerations, Affinity: pod.Affinity, TopologySpread: pod.TopologySpreadConstraints,
 		PriorityClass: pod.PriorityClassName, RuntimeClass: valueOf(pod.RuntimeClassName),
-		HostNetwork: pod.HostNetwork, HostPID: pod.HostPID, Hostname: pod.Hostname, Subdomain: pod.Subdomain,
+		HostNetwork: pod.HostNetwork, HostPID: pod.HostPID, HostIPC: pod.HostIPC, Hostname: pod.Hostname, Subdomain: pod.Subdomain,
 		HostAliases: pod.HostAliases, DNSPolicy: string(pod.DNSPolicy), DNSConfig: pod.DNSConfig, ServiceLinks: pod.EnableServiceLinks,
 		Sidecars: map[string]*spec.Sidecar{},
 	}
@@ -86,7 +86,8 @@ func (p *proposal) securityKeys(main *corev1.Container) {
 	pod, keys := valueOf(p.template.Spec.SecurityContext), &p.main.Security
 	keys.FSGroup, keys.FSGroupPolicy, keys.Groups = pod.FSGroup, string(valueOf(pod.FSGroupChangePolicy)), pod.SupplementalGroups
 	shared := spec.PodSecurity{User: pod.RunAsUser, Group: pod.RunAsGroup, NonRoot: pod.RunAsNonRoot, Seccomp: seccompOf(pod.SeccompProfile)}
-	apart := keys.User != nil || keys.Group != nil || keys.NonRoot != nil || keys.Seccomp != ""
+	apart := keys.User != nil || keys.Group != nil || keys.NonRoot != nil || keys.Seccomp != "" ||
+		main.SecurityContext != nil && *main.SecurityContext == corev1.SecurityContext{}
 	for _, c := range slices.Concat(p.template.Spec.InitContainers, p.template.Spec.Containers) {
 		own := valueOf(c.SecurityContext)
 		apart = apart || c.Name != main.Name && own.RunAsUser == nil && own.RunAsGroup != nil
