@@ -188,7 +188,7 @@ func (c *trial) stored(ctx context.Context, u *unstructured.Unstructured, namesp
 	walk("", stored.Object, func(_ string, m mapping) {
 		maps.DeleteFunc(m, func(key string, value any) bool {
 			assigned := slices.Contains([]string{"clusterIP", "nodePort", "healthCheckNodePort"}, key) && !asked[key] || key == "clusterIPs"
-			return value == uid || isKind(u, "Service") && assigned
+			return value == uid || strings.HasSuffix(key, "job-name") && isKind(u, "Job") || isKind(u, "Service") && assigned
 		})
 	})
 	labels := stored.GetLabels()

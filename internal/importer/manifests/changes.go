@@ -13,7 +13,7 @@ import (
 
 // effect says in words what a change to some fields means.
 type effect struct {
-	fields        string // parts of their paths, separated by spaces
+	fields        string // parts of PATH=VALUE, separated by spaces
 	message, cure string
 }
 
@@ -22,7 +22,8 @@ var effects = []effect{
 	{".runAsUser .runAsGroup .runAsNonRoot", "never root, and 1000 for a user or group id that is not written", "for an image that needs its own, set security.user"},
 	{".readOnlyRootFilesystem .volumeMounts[tmp] .volumes[tmp]", "a read-only root, with a writable /tmp", "mount empty where it writes, or set security.readOnly: false"},
 	{".capabilities .allowPrivilegeEscalation", "no capabilities but those it adds, and no privilege escalation", "add what it needs to security.capabilities"},
-	{".automountServiceAccountToken", "a token for the Kubernetes API only where a role is bound", "if it calls the API, set access.token: true"},
+	{".automountServiceAccountToken=false", "no token for the Kubernetes API", "if it calls the API, set access.token: true"},
+	{".automountServiceAccountToken=true", "its token for the Kubernetes API kept, and now written out", "if it does not call the API, set access.token: false"},
 	{".serviceAccountName", "an account of its own, in place of the default one", ""},
 	{"spec.replicas spec.minReplicas", "two replicas where no count is written", "if only one may run, set replicas: 1"},
 	{".fsGroup", "volumes that belong to the group 1000", "set security.fsGroup for another"},
@@ -77,7 +78,7 @@ func (im *importer) noteChanges(before, after *render.Result) {
 
 func effectOf(field, value string) effect {
 	for _, e := range effects {
-		if slices.ContainsFunc(strings.Fields(e.fields), func(part string) bool { return strings.Contains(field, part) }) {
+		if slices.ContainsFunc(strings.Fields(e.fields), func(part string) bool { return strings.Contains(field+"="+value, part) }) {
 			return e
 		}
 	}

@@ -65,6 +65,9 @@ func (im *importer) hardenWorkload(p *proposal) {
 		maps.DeleteFunc(c.Env, func(name string, v spec.EnvVar) bool { return v.Field != "" && presetEnv[name] == v.Field })
 	}
 	hard.trimSecurity()
+	if valueOf(hard.pod.Affinity) == (corev1.Affinity{}) {
+		hard.pod.Affinity = nil
+	}
 	im.keepAccess(hard)
 	if hard.service != nil {
 		im.avoidClashes(hard)
