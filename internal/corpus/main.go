@@ -10,6 +10,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/signal"
@@ -27,14 +28,14 @@ func main() {
 	only := flag.String("cases", "", "try only the cases whose FORMAT/NAME matches this `pattern`")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *folder, *berth, *only)
+	err := run(ctx, os.Stdout, *folder, *berth, *only)
 	stop()
 	if err != nil {
 		log.Fatal("corpus: ", err)
 	}
 }
 
-func run(ctx context.Context, folder, berth, only string) error {
+func run(ctx context.Context, out io.Writer, folder, berth, only string) error {
 	cases, err := findCases(folder, only)
 	if err != nil {
 		return err
@@ -69,7 +70,7 @@ func run(ctx context.Context, folder, berth, only string) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return report(os.Stdout, cases)
+	return report(out, cases)
 }
 
 func findCases(folder, only string) ([]*trial, error) {

@@ -1,6 +1,7 @@
 package draft_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,6 +20,14 @@ import (
 	"github.com/berth/berth/render"
 	"github.com/berth/berth/spec"
 )
+
+func TestMain(m *testing.M) {
+	// The same cases each run, unless the command line asks for others.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // awkward is text made of what YAML and variables give a meaning to.
 var awkward = rapid.Map(rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom([]string{

@@ -36,6 +36,7 @@ services:
     topologySpread: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: ScheduleAnyway}]
     hostNetwork: true
     hostPID: true
+    hostIPC: true
     hostname: api
     subdomain: peers
     hostAliases: [{ip: 192.0.2.1, hostnames: [old]}]
