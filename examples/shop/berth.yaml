@@ -3,6 +3,7 @@ images: {registry: ghcr.io/acme, tag: 1.4.2}
 
 defaults:
   env: {LOG_FORMAT: json}
+  resources: {memory: 128Mi}
 
 services:
   web:

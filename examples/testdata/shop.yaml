@@ -223,6 +223,8 @@ spec:
           tcpSocket:
             port: tcp
         resources:
+          limits:
+            memory: 128Mi
           requests:
             cpu: 10m
             memory: 128Mi
@@ -323,6 +325,8 @@ spec:
             fieldRef:
               fieldPath: metadata.uid
         resources:
+          limits:
+            memory: 128Mi
           requests:
             cpu: 10m
             memory: 128Mi
@@ -691,6 +695,8 @@ spec:
             port: http
           periodSeconds: 5
         resources:
+          limits:
+            memory: 128Mi
           requests:
             cpu: 10m
             memory: 128Mi
