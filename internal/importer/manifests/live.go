@@ -21,7 +21,7 @@ func isGenerated(u *unstructured.Unstructured) bool {
 	case "Event", "Event.events.k8s.io", "Lease.coordination.k8s.io", "ControllerRevision.apps", "PodMetrics.metrics.k8s.io":
 		return true
 	case "Endpoints", "PersistentVolumeClaim":
-		return len(u.GetManagedFields()) > 0 && writtenFields(u) == "" || labels["endpoints.kubernetes.io/managed-by"] != ""
+		return len(u.GetManagedFields()) > 0 && writtenFields(u) == "" || u.GetName() == "kubernetes"
 	case "ServiceAccount":
 		return u.GetName() == "default" && u.Object["imagePullSecrets"] == nil && u.Object["automountServiceAccountToken"] == nil && len(annotations) == 0
 	case "Service":
@@ -38,6 +38,23 @@ func isGenerated(u *unstructured.Unstructured) bool {
 		return labels["berth.dev/run"] != ""
 	}
 	return false
+}
+
+// dropDerived removes the live objects that follow from others and have no owner to show it:
+// the Endpoints of a Service with a selector, and the claims of a StatefulSet's pods.
+func (im *importer) dropDerived() {
+	derived := map[string]bool{}
+	for _, o := range im.objects {
+		if kindOf(o.Unstructured) == "Service" {
+			visit(o.Object, "spec/selector", func(mapping) { derived["Endpoints/"+o.GetName()] = true })
+		}
+		visit(o.Object, "spec/volumeClaimTemplates/*/metadata", func(template mapping) {
+			derived["PersistentVolumeClaim/"+textAt(template, "name")+"-"+o.GetName()+"-"] = true
+		})
+	}
+	im.objects = slices.DeleteFunc(im.objects, func(o *object) bool {
+		return o.live && (derived[o.String()] || derived[strings.TrimRight(o.String(), "0123456789")] && o.GetKind() == "PersistentVolumeClaim")
+	})
 }
 
 // writtenFields returns, as JSON text, the fields of a live object that someone but Kubernetes set.

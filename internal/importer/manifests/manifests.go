@@ -61,9 +61,8 @@ func FromCluster(ctx context.Context, objects []*unstructured.Unstructured, opti
 }
 
 func (im *importer) describe(ctx context.Context, suggestedName string) (*draft.Draft, error) {
-	if len(im.mistakes) == 0 {
-		im.dropRepeats()
-	}
+	im.dropDerived()
+	im.dropRepeats()
 	if err := im.mistakes.Err(); err != nil {
 		return nil, err
 	}

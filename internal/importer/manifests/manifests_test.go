@@ -92,6 +92,15 @@ func TestKindsOfInput(t *testing.T) {
 			deployment + service + "---\n{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: a}, spec: {parentRefs: [{name: edge, namespace: infra}], hostnames: [a.example.com], rules: [{backendRefs: [{name: a, port: 80}]}]}}",
 			[]string{"routing: {via: gateway, gateway: infra/edge}", "host: a.example.com", "!objects"},
 		},
+		"what kubectl get prints": {
+			`{apiVersion: v1, kind: List, items: [
+  {apiVersion: apps/v1, kind: StatefulSet, metadata: {name: a, uid: u1}, status: {replicas: 1}, spec: {` + pods + `,
+    volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}},
+  {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-a-0, uid: u2}},
+  {apiVersion: v1, kind: Service, metadata: {name: b, uid: u3}, spec: {clusterIP: 10.0.0.9, selector: {app: b}, ports: [{port: 80}]}},
+  {apiVersion: v1, kind: Endpoints, metadata: {name: b, uid: u4}}]}`,
+			[]string{"kind: stateful", "kind: Service", "!data-a-0", "!Endpoints", "!10.0.0.9", "!status", "!uid"},
+		},
 		"a variable set twice": {
 			strings.Replace(deployment, "image: a,", "image: a, env: [{name: X, value: one}, {name: X, value: two}],", 1),
 			[]string{"it sets X twice", "kind: Deployment"},
