@@ -2,7 +2,6 @@ package manifests
 
 import (
 	"maps"
-	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -24,8 +23,7 @@ func (im *importer) proposeAccount(p *proposal) {
 		return
 	}
 	p.pod.ServiceAccount = &spec.ServiceAccount{Name: name}
-	shared := slices.ContainsFunc(im.workloads, func(w *workload) bool { return w.object != p.object && w.template.Spec.ServiceAccountName == name })
-	if o := im.named("ServiceAccount", name); p.isFree(o) && (name == p.GetName() || !shared) {
+	if o := im.named("ServiceAccount", name); p.isFree(o) && (name == p.GetName() || im.accountUsers[name] == 1) {
 		own := &spec.ServiceAccount{Annotations: o.GetAnnotations(), Automount: o.typed.(*corev1.ServiceAccount).AutomountServiceAccountToken}
 		if name != p.GetName() {
 			own.Create = name
@@ -38,22 +36,8 @@ func (im *importer) proposeAccount(p *proposal) {
 	}
 }
 
-// scalerOf returns the autoscaler of a workload, or nil.
-func (im *importer) scalerOf(w *workload) *object {
-	for _, o := range im.objects {
-		if kind := o.GetKind(); kind != "HorizontalPodAutoscaler" && kind != "ScaledObject" || o.GetNamespace() != "" {
-			continue
-		}
-		kind := textAt(o.Object, "spec", "scaleTargetRef", "kind")
-		if textAt(o.Object, "spec", "scaleTargetRef", "name") == w.GetName() && (kind == w.GetKind() || kind == "" && w.GetKind() == "Deployment") {
-			return o
-		}
-	}
-	return nil
-}
-
 func (im *importer) proposeAutoscaler(p *proposal) {
-	o := im.scalerOf(p.workload)
+	o := im.scalers[p.String()]
 	if o == nil {
 		return
 	}

@@ -24,13 +24,18 @@ func selects(selector map[string]string, w *workload) bool {
 
 // serviceFor returns the Service with the workload's name, else the one with the shortest name that is for it alone.
 func (im *importer) serviceFor(p *proposal) *object {
+	fits := func(o *object) bool {
+		service := o.typed.(*corev1.Service).Spec
+		return selects(service.Selector, p.workload) && p.isFree(o) && service.Type != corev1.ServiceTypeExternalName
+	}
+	if o := im.named("Service", p.GetName()); o != nil && fits(o) {
+		return o
+	}
 	var best *object
 	for _, o := range im.byKind["Service"] {
 		service := o.typed.(*corev1.Service)
 		switch {
-		case !selects(service.Spec.Selector, p.workload) || !p.isFree(o) || service.Spec.Type == corev1.ServiceTypeExternalName:
-		case service.Name == p.GetName():
-			return o
+		case o.folded || !fits(o):
 		case slices.ContainsFunc(im.workloads, func(w *workload) bool { return w.object != p.object && !w.isJob && selects(service.Spec.Selector, w) }):
 		case best == nil || len(service.Name) < len(best.GetName()):
 			best = o

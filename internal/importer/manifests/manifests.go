@@ -29,9 +29,12 @@ type importer struct {
 	objects  []*object
 	mistakes diag.List
 
-	// byKind and workloads hold only the objects of the app's namespace.
-	byKind    map[string][]*object
-	workloads []*workload
+	// These hold only the objects of the app's namespace.
+	byKind       map[string][]*object
+	byName       map[string]*object // by KIND/NAME
+	scalers      map[string]*object // by the KIND/NAME that they scale
+	accountUsers map[string]int
+	workloads    []*workload
 }
 
 func newImporter(options draft.Options) *importer {

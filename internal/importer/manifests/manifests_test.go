@@ -78,7 +78,8 @@ func TestKindsOfInput(t *testing.T) {
 			strings.Replace(deployment, "spec: {selector", "spec: {replica: 3, selector", 1),
 			[]string{`has no key "replica"`, `"replicas" was meant`},
 		},
-		"the same object twice": {deployment + deployment, []string{"  a:\n", "!objects"}},
+		"a name that no cluster takes": {"{apiVersion: v1, kind: ServiceAccount, metadata: {name: Web}}", []string{`will refuse the name "Web"`}},
+		"the same object twice":        {deployment + deployment, []string{"  a:\n", "!objects"}},
 		"a count beside an old autoscaler": {
 			strings.Replace(deployment, "spec: {selector", "spec: {replicas: 3, selector", 1) +
 				"---\n{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: a}, spec: {maxReplicas: 9, targetCPUUtilizationPercentage: 60, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}}",

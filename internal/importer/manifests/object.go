@@ -1,8 +1,8 @@
 package manifests
 
 import (
+	"cmp"
 	"maps"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,28 +38,29 @@ func (o *object) ref() render.Ref { return render.Object{Unstructured: o.Unstruc
 
 // index decodes the objects that keys could stand for, and finds the workloads among them.
 func (im *importer) index() {
-	im.byKind = map[string][]*object{}
+	im.byKind, im.byName, im.scalers = map[string][]*object{}, map[string]*object{}, map[string]*object{}
+	im.accountUsers = map[string]int{}
 	for _, o := range im.objects {
 		if o.GetNamespace() != "" {
 			continue
 		}
 		gvk := o.GroupVersionKind()
-		if o.typed = decode(&unstructured.Unstructured{Object: stored(o.Unstructured)}); o.typed != nil || gvk == kinds.Generated[gvk.Kind] {
-			im.byKind[gvk.Kind] = append(im.byKind[gvk.Kind], o)
+		if o.typed = decode(&unstructured.Unstructured{Object: stored(o.Unstructured)}); o.typed != nil || gvk == kinds.Generated["HTTPRoute"] {
+			im.byKind[gvk.Kind], im.byName[o.String()] = append(im.byKind[gvk.Kind], o), o
+		}
+		if gvk.Kind == "HorizontalPodAutoscaler" || gvk.Kind == "ScaledObject" {
+			kind := cmp.Or(textAt(o.Object, "spec", "scaleTargetRef", "kind"), "Deployment")
+			im.scalers[kind+"/"+textAt(o.Object, "spec", "scaleTargetRef", "name")] = o
 		}
 		if w := workloadOf(o); w != nil {
 			im.workloads = append(im.workloads, w)
+			im.accountUsers[w.template.Spec.ServiceAccountName]++
 		}
 	}
 }
 
 // named returns the object of the app's namespace with a kind and name, or nil.
-func (im *importer) named(kind, name string) *object {
-	if i := slices.IndexFunc(im.byKind[kind], func(o *object) bool { return o.GetName() == name }); i >= 0 {
-		return im.byKind[kind][i]
-	}
-	return nil
-}
+func (im *importer) named(kind, name string) *object { return im.byName[kind+"/"+name] }
 
 // decode returns an object in its Go type, or nil if it has none or does not fit it.
 func decode(u *unstructured.Unstructured) runtime.Object {

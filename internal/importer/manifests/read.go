@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/berth/berth/diag"
@@ -115,6 +117,10 @@ func (im *importer) add(u *unstructured.Unstructured, at diag.Position) {
 	if u.GetName() == "" {
 		im.fail(at, "the "+u.GetKind()+" has no metadata.name", "give it one")
 		return
+	}
+	// Roles and their bindings may have nearly any name.
+	if gvk := u.GroupVersionKind(); !o.live && gvk.Group != rbacv1.GroupName && len(validation.IsDNS1123Subdomain(u.GetName())) > 0 {
+		im.Note(at, fmt.Sprintf("the API server will refuse the name %q", u.GetName()), "use lower-case letters, digits, hyphens and dots, and import again")
 	}
 	if kinds.IsClusterWide(u.GroupVersionKind().GroupKind()) {
 		u.SetNamespace("")
