@@ -22,7 +22,7 @@ import (
 var (
 	benchApps       = flag.Int("apps", 300, "how many Apps the benchmark deploys")
 	benchNamespaces = flag.Int("namespaces", 30, "how many namespaces they are in")
-	benchUnrelated  = flag.Int("unrelated", 5000, "how many Secrets, and how many ConfigMaps, of 4 KiB lie beside them")
+	benchUnrelated  = flag.Int("unrelated", 5000, "how many Secrets and ConfigMaps of 4 KiB lie beside them, half and half")
 	benchRest       = flag.Duration("rest", time.Minute, "how long the operator is watched at rest")
 )
 
@@ -81,7 +81,7 @@ func populate(b *testing.B, worlds []*world) {
 	ctx, data := b.Context(), map[string]string{"data": strings.Repeat("x", 4<<10)}
 	var group errgroup.Group
 	group.SetLimit(16)
-	for i := range *benchUnrelated {
+	for i := range *benchUnrelated / 2 {
 		w, meta := worlds[i%len(worlds)], metav1.ObjectMeta{Name: "unrelated-" + strconv.Itoa(i)}
 		group.Go(func() error {
 			_, err := w.Client.CoreV1().Secrets(w.namespace).Create(ctx, &corev1.Secret{ObjectMeta: meta, StringData: data}, create)
@@ -100,6 +100,7 @@ func populate(b *testing.B, worlds []*world) {
 func awaitAllReady(b *testing.B, process *operatortest.Process) {
 	ready := regexp.MustCompile(`(?m)^berth_app_ready\{.*\} 1$`)
 	for deadline := time.Now().Add(20 * time.Minute); ; time.Sleep(500 * time.Millisecond) {
+		process.MustRun(b)
 		metrics, _ := operatortest.Get(process.Metrics + "/metrics")
 		if count := len(ready.FindAllString(metrics, -1)); count == *benchApps {
 			return

@@ -56,7 +56,7 @@ func addController(mgr manager.Manager, namespaces []string) error {
 		territories: map[string]*territory{},
 		writer:      mgr.GetClient(), live: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(name),
 		accounts: accounts, watches: newWatches(), backoff: newBackoff[types.NamespacedName](),
-		rendering: make(gate, 1), deploying: make(gate, 12), guarding: make(gate, 12),
+		rendering: make(gate, 1), deploying: make(gate, 6), guarding: make(gate, 4),
 	}
 	if r.metrics, err = registerMetrics(r.watches); err != nil {
 		return err

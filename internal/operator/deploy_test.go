@@ -98,7 +98,7 @@ func TestAFailedGenerationIsExplainedUndoneAndNotRetried(t *testing.T) {
 func TestSlowRolloutsDelayNeitherOtherAppsNorANewerGeneration(t *testing.T) {
 	w := newWorld(t)
 	// There are more of them than may work at once, and their jobs never end.
-	const stuck = 14
+	const stuck = 8
 	for i := range stuck {
 		name := "stuck-" + string(rune('a'+i))
 		w.apply(name, "jobs: {"+name+": {image: 'registry.test/api:hang', when: before}}")

@@ -2,15 +2,17 @@ package operator
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/berth/berth/release"
+	"github.com/berth/berth/rollout"
 )
 
 const (
 	// longestStay ends the turn of an operation that is stuck, as on a webhook that does not answer.
-	longestStay = 10 * time.Second
+	longestStay = 20 * time.Second
 	// shortStay is what is left to one that has begun to wait for pods or for a lock.
 	shortStay = time.Second
 )
@@ -43,7 +45,10 @@ func (t *turn) leave() {
 
 // observe keeps an operation that waits from holding up others.
 func (t *turn) observe(e release.Event) {
-	if e.Type == release.EventProgress || e.Type == release.EventWaiting {
+	// Every workload reports progress, also while the deploy is still at work. Only one with pods, or an
+	// object of another kind (named Kind/name), can take long. Otherwise a slow server would get ever more deploys.
+	slow := e.Type == release.EventProgress && e.Status.State == rollout.Progressing && (e.Status.Desired > 0 || strings.Contains(e.Workload, "/"))
+	if slow || e.Type == release.EventWaiting {
 		t.endSoon()
 	}
 }

@@ -15,8 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -61,9 +59,6 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	logger := logr.FromSlogHandler(options.Log)
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // a process that mostly rests pays for its peak of memory, not for its CPU
-	}
 
 	mgr, err := newManager(config, options)
 	if err != nil {

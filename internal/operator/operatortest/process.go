@@ -46,13 +46,19 @@ func (in *Installation) Start(t testing.TB) *Process {
 	})
 	go func() { _ = p.wait() }()
 	sandboxtest.Eventually(t, "the operator to be ready", func() bool {
-		if p.Signal(syscall.Signal(0)) != nil {
-			t.Fatal("the operator has ended:", p.wait())
-		}
+		p.MustRun(t)
 		_, ok := Get(p.Health + "/readyz")
 		return ok
 	})
 	return p
+}
+
+// MustRun fails the test if the operator has ended.
+func (p *Process) MustRun(t testing.TB) {
+	t.Helper()
+	if p.Signal(syscall.Signal(0)) != nil {
+		t.Fatal("the operator has ended:", p.wait())
+	}
 }
 
 // Stop asks the operator to stop, as a kubelet does, and returns how it has ended.
