@@ -35,7 +35,28 @@ func (f *appFlags) open(cmd *cobra.Command, inv *invocation) (*release.Client, r
 		return nil, release.App{}, err
 	}
 	client, err := f.cluster.client(cmd.Context(), inv, app)
-	return client, release.App{Name: app.Name, Namespace: app.NamespaceName()}, err
+	deployed := release.App{Name: app.Name, Namespace: app.NamespaceName()}
+	// A namespace that is named outweighs a stage that is only the description's default.
+	if given := f.description.options; err == nil && app.Stage != "" && (given.Stage != "" || given.Namespace == "") {
+		err = checkStage(cmd.Context(), client, deployed, app.Stage)
+	}
+	return client, deployed, err
+}
+
+// checkStage keeps a command that is meant for one stage from acting on another, as it would where
+// stages share a namespace.
+func checkStage(ctx context.Context, client *release.Client, app release.App, stage string) error {
+	revisions, err := client.History(ctx, app)
+	if errors.Is(err, release.ErrNotFound) {
+		return nil // a delete may still find something
+	}
+	for _, r := range revisions {
+		if r.Current && r.Stage != "" && r.Stage != stage {
+			return fmt.Errorf("stage %s runs in namespace %s, and this is stage %s; if you mean what runs there, pass --app %s -n %[2]s and no stage",
+				r.Stage, app.Namespace, stage, app.Name)
+		}
+	}
+	return err
 }
 
 func (f *appFlags) identify(cmd *cobra.Command) (*spec.App, error) {
