@@ -246,3 +246,23 @@ func FuzzEvidenceIsSafeAndBounded(f *testing.F) {
 		}
 	})
 }
+
+func TestWarningsAreShortAndWaitForTroubleToLast(t *testing.T) {
+	t.Parallel()
+	const unbound = "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims."
+	for want, c := range map[string]struct {
+		quiet bool
+		step  step
+	}{
+		"no node takes the new pods: " + unbound:                                {true, unscheduled(unbound)},
+		"the namespace's quota has no room for the new pods: exceeded quota: q": {true, refused(`pods "api-x7k2p" is forbidden: exceeded quota: q`)},
+		"the image ghcr.io/acme/api:2 cannot be pulled: no such host":           {false, pulling("rpc error: code = Unknown desc = " + containerd + "no such host")},
+	} {
+		if got := judgeAt(1, c.step).Warnings; c.quiet && len(got) > 0 {
+			t.Errorf("after a second, want no warning: %q", got)
+		}
+		if got := judgeAt(10, c.step).Warnings; len(got) != 1 || got[0] != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

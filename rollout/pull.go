@@ -13,7 +13,7 @@ func (q inquiry) pullFailure(c container) *symptom {
 		message = e.Message
 	}
 	message = strings.TrimPrefix(message, `Back-off pulling image "`+c.Image+`": ErrImagePull: `)
-	s := &symptom{evidence: []string{message}, key: []string{"image"}}
+	s := &symptom{evidence: []string{pullPreamble().ReplaceAllString(message, "")}, key: []string{"image"}}
 
 	switch text := withoutReferences(message); {
 	case c.waiting() == "InvalidImageName":
@@ -57,6 +57,9 @@ func pullSecretCure(c container) string {
 	}
 	return "check that the pull secret (" + strings.Join(names, ", ") + ") exists and holds valid credentials for this registry"
 }
+
+// pullPreamble is what containerd puts before the reason, which names the image twice more.
+var pullPreamble = pattern(`(?:rpc error: code = \w+ desc = )?failed to pull and unpack image "[^"]*": (?:failed to resolve reference "[^"]*": )?`)
 
 var imageReference = pattern(`\S*(?:/|\w:\w)\S*?(:?)(?:\s+|$)`)
 

@@ -4,11 +4,16 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
 )
+
+// refusedPod names a pod that never was. Each attempt has another, which would make each a new warning.
+var refusedPod = pattern(`^(?:Error creating: )?pods "[^"]*" is forbidden: `)
 
 // refusal explains why the API server would not create a workload's pods.
 func (q inquiry) refusal(message string, began time.Time) *symptom {
-	s := &symptom{cause: PodsRefused, text: "the cluster refuses the new pods", evidence: []string{message},
+	s := &symptom{cause: PodsRefused, text: "the cluster refuses the new pods", evidence: []string{refusedPod().ReplaceAllString(message, "")},
 		cure: "change what the message names, or ask for an exception"}
 	switch {
 	case containsAny(message, "exceeded quota", "status unknown for quota"):
@@ -17,7 +22,10 @@ func (q inquiry) refusal(message string, began time.Time) *symptom {
 		if containsAny(message, "requested: pods=", "requested: count/pods=") {
 			s.key, s.cure = []string{"replicas"}, "lower replicas or rollout.surge, or have the quota raised"
 		}
-		s.began, s.patience = began, q.patience.Schedule
+		if _, isJob := q.Object.(*batchv1.Job); isJob { // it has neither replicas nor a surge
+			s.key, s.cure = []string{"resources"}, "make room in the namespace, or have the quota raised"
+		}
+		s.began, s.patience, s.quiet = began, q.patience.Schedule, began.Add(settling)
 	case strings.Contains(message, "violates PodSecurity"):
 		s.text = "the namespace's Pod Security level forbids the new pods"
 		s.key, s.cure = []string{"security"}, "drop what the message names, or have the namespace's level lowered"

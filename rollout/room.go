@@ -3,9 +3,14 @@ package rollout
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
+
+// settling is how long a lack of room is routine, and gets no warning: a new claim takes a moment to
+// bind, and a quota to notice that an old pod has gone.
+const settling = 5 * time.Second
 
 // What the scheduler says, and the key that decides it. Taints come last, as most clusters have
 // tainted nodes that the pod was never meant for.
@@ -41,7 +46,7 @@ func (q inquiry) unschedulable(pod *corev1.Pod) *symptom {
 		}
 	}
 	if strings.Contains(message, "unbound immediate") { // the volume may be in the making
-		s.patience = q.patience.Mount
+		s.patience, s.quiet = q.patience.Mount, s.began.Add(settling)
 	}
 	return s
 }
