@@ -55,6 +55,11 @@ func (d *draft) checkPods(ctx context.Context) error {
 	if err := each(makers, func(m *maker) error { return d.checkPod(ctx, m, &trials, changing) }); err != nil {
 		return err
 	}
+	// The server's warning about a workload says again what the refusal of its pods does.
+	d.plan.Warnings = slices.DeleteFunc(d.plan.Warnings, func(w Problem) bool {
+		violation, ok := strings.CutPrefix(w.Message, "would violate PodSecurity")
+		return ok && slices.ContainsFunc(d.plan.Problems, func(p Problem) bool { return strings.HasSuffix(p.Message, violation) })
+	})
 	return d.checkQuotas(ctx, makers)
 }
 

@@ -77,6 +77,14 @@ func (d *draft) refuseReference(m *maker, use pods.Reference, ref render.Ref, ex
 	if exists {
 		p.Message, p.Cure = fmt.Sprintf("it uses the key %q, which %s does not have", use.Key, ref), "add the key, or name one that is there"
 	}
+	if d.purpose == rollingBack { // which has no description to change
+		switch p.Cure = "create it first"; {
+		case exists && ref.Kind == kindSecret && d.byRef[ref] != nil:
+			p.Cure = "a rollback keeps today's secrets; pass --with-secrets to bring back the old values"
+		case exists:
+			p.Cure = "add the key first"
+		}
+	}
 	if use.Pull && m.workload == "" {
 		// Published manifests often name one that only some of their users need.
 		d.report(&d.plan.Warnings, p)

@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -88,6 +89,9 @@ func (e *execution) conclude(s *step, status rollout.Status, err error, ours boo
 	}
 	f := Failure{Workload: e.target.rowName(s.object), Object: s.ref, Diagnosis: diagnosis, Unchanged: !ours}
 	f.Was = e.blame(s, diagnosis)
+	if kindOf(s.ref) == kindJob && errors.Is(err, context.DeadlineExceeded) {
+		diagnosis.Cure += e.printable(fmt.Sprintf(". It runs on; to stop it: kubectl delete job %s -n %s", diagnosis.Name, diagnosis.Namespace))
+	}
 	e.progress(s, status)
 	e.fail(f, ours && hasPods(s.ref))
 }

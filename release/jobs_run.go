@@ -83,6 +83,9 @@ func (e *execution) finishEarlier(ctx context.Context, r *run, last history.Run)
 		e.progress(r.step, rollout.Status{State: rollout.Progressing, Message: "waiting for its earlier run " + e.printable(last.Job), Desired: 1})
 		_, verdict := e.watcher.Wait(ctx, rollout.Target{Object: live})
 		if !isVerdict(verdict) {
+			if diagnosis, ok := errors.AsType[*rollout.Diagnosis](verdict); ok {
+				diagnosis.Summary = "it cannot start, since its earlier run " + e.printable(last.Job) + " has not finished in time"
+			}
 			return last, verdict
 		}
 		last = withOutcome(last, live, verdict)

@@ -3,7 +3,10 @@ package release
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -41,7 +44,7 @@ func (op *operation) draftRollback(ctx context.Context, opts RollbackOptions) (*
 			return nil, op.noSuchRevision(*opts.Revision)
 		}
 	} else if goal == nil {
-		return nil, fmt.Errorf("an earlier good revision of %s was %w", op.app, ErrNotFound)
+		return nil, fmt.Errorf("an earlier good revision of %s was %w; berth history lists those that are kept", op.app, ErrNotFound)
 	}
 	_, t, err := op.revisionTarget(ctx, p, goal)
 	if err != nil {
@@ -68,12 +71,16 @@ func (op *operation) noSuchRevision(number int) error {
 }
 
 func (d *draft) checkWayBack(ctx context.Context, goal *history.Header, force bool) error {
+	ran := map[string][]string{}
 	for _, h := range d.index.Headers {
 		for _, job := range h.Jobs {
 			if h.Number > goal.Number {
-				d.warning(nil, fmt.Sprintf("%s had already run in revision %d; it is not undone", job.Name, h.Number), "")
+				ran[job.Name] = append(ran[job.Name], strconv.Itoa(h.Number))
 			}
 		}
+	}
+	for _, job := range slices.Sorted(maps.Keys(ran)) {
+		d.warning(nil, fmt.Sprintf("%s had already run in revision %s; it is not undone", job, strings.Join(ran[job], " and ")), "")
 	}
 	report := func(message string, stops bool) {
 		if stops && !force {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/internal/fields"
 	"github.com/berth/berth/internal/history"
+	"github.com/berth/berth/rollout"
 )
 
 // undo puts the last good revision back after a failure, or says why not. An error is an interruption.
@@ -72,9 +73,38 @@ func (e *execution) restore(ctx context.Context, good *history.Header, outcome *
 	} else if err := d.plan.Err(); err != nil {
 		return err
 	}
+	outcome.Failures = slices.Concat(outcome.Failures, undoing.stillFailing(ctx, outcome.Failures))
 	back.Current = true
 	outcome.State, outcome.RolledBackTo, e.journal.record.Ledger.Digest = RolledBack, &back, goodDigest
 	return nil
+}
+
+// stillFailing returns the failures, besides the known ones, of workloads that neither the deploy nor
+// its rollback has touched. The way back does not wait for those, so they get one look.
+func (e *execution) stillFailing(ctx context.Context, known []Failure) []Failure {
+	var untouched []*step
+	var objects []rollout.Object
+	for _, s := range e.steps {
+		if rolls(s.ref) && s.live != nil && !s.changes() && !s.entry.Unproven && !slices.ContainsFunc(known, func(f Failure) bool { return f.Object == s.ref }) {
+			untouched, objects = append(untouched, s), append(objects, s.live)
+		}
+	}
+	typed, err := e.client.typed()
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := e.within(ctx, nil)
+	defer cancel()
+	statuses, err := rollout.Check(ctx, typed, objects, rollout.Options{Patience: e.opts.Patience, Redact: e.secrets.mask})
+	if err != nil {
+		e.warn(Event{Message: "the health of the other workloads is not known: " + err.Error()})
+	}
+	for i, status := range statuses {
+		if status.State == rollout.Failed {
+			e.conclude(untouched[i], status, status.Diagnosis, false)
+		}
+	}
+	return e.failures
 }
 
 // draftUndo plans the way back: to the good revision, and for what was adopted since, to how it was found.

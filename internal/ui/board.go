@@ -16,8 +16,10 @@ const (
 	spinner = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 	// widestName keeps one long name from pushing every row's state out of the window.
 	widestName = 32
-	// A log tells of a state that has lasted for lingering, and again after each reminder.
+	// A log tells of a state that has lasted for lingering, and again after each reminder. Mere
+	// waiting, as for a busy controller, is news only after idling.
 	lingering = 2 * time.Second
+	idling    = 10 * time.Second
 	reminder  = time.Minute
 )
 
@@ -59,7 +61,7 @@ func (b *board) applied() {
 	}
 }
 
-// update notes a workload's status. It returns what a log says of that at once: a start, or a good end.
+// update notes a workload's status. It returns what a log says of that at once, which is only a good end.
 func (b *board) update(e release.Event) []line {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -76,14 +78,15 @@ func (b *board) update(e release.Event) []line {
 	if before.queued {
 		r.queued, r.began = isNew && r.State == rollout.Progressing && strings.HasPrefix(r.Message, "waiting"), e.Time
 	}
-	if r.Message != before.Message {
+	switch {
+	case r.Message == before.Message:
+	case strings.HasPrefix(r.Message, "waiting"):
+		r.due = e.Time.Add(idling)
+	default:
 		r.due = e.Time.Add(lingering)
 	}
-	switch {
-	case r.State == rollout.Ready && before.State != rollout.Ready:
+	if r.State == rollout.Ready && before.State != rollout.Ready {
 		return []line{{green.of("✓ "), plain.f("%s: %s", r.name, r.message()), dim.of(", after " + took(r.ended.Sub(r.began)))}}
-	case r.State == rollout.Progressing && before.queued && !r.queued:
-		return []line{{plain.f("  %s: started", r.name)}}
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (s *stream) ending(outcome *release.Outcome) []line {
 	}
 	switch {
 	case outcome.RolledBackTo != nil:
-		back := fmt.Sprintf("back at revision %d, healthy", outcome.RolledBackTo.Number)
+		back := fmt.Sprintf("back at revision %d, %s", outcome.RolledBackTo.Number, healthAfter(outcome.Failures))
 		lines = append(lines, line{yellow.of("↩ "), bold.of(back), plain.of(after(outcome))})
 	case outcome.NotRolledBack != "":
 		reason, command, found := strings.Cut(outcome.NotRolledBack, ": berth ")
@@ -70,6 +70,20 @@ func (s *stream) ending(outcome *release.Outcome) []line {
 		lines = append(lines, s.prose(2, yellow.of("! "), plain.of("not rolled back: "+outcome.NotRolledBack))...)
 	}
 	return lines
+}
+
+// healthAfter says how an app is after a rollback, which mends only what the deploy broke.
+func healthAfter(failures []release.Failure) string {
+	var failing []string
+	for _, f := range failures {
+		if f.Unchanged {
+			failing = append(failing, cmp.Or(f.Workload, f.Object.String()))
+		}
+	}
+	if len(failing) == 0 {
+		return "healthy"
+	}
+	return "with " + strings.Join(failing, ", ") + " still failing"
 }
 
 func after(outcome *release.Outcome) string {

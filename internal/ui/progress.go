@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,10 @@ type Progress struct {
 	stop func()
 	// held are failures that wait until the board is final, so that they come below it.
 	held []release.Failure
+	// plan is the one that was shown. done tells what of it has been carried out, and is printed
+	// only if not all of it is: after a success it would repeat the plan.
+	plan *release.Plan
+	done []line
 }
 
 // Progress returns a view that is ready for the first event. End it with [Progress.Finish].
@@ -53,7 +58,7 @@ func (p *Progress) Event(e release.Event) {
 			c.print(c.err, c.err.plan(e.Plan)...)
 		}
 		c.caveats(e.Plan)
-		p.board = newBoard("checking", e.Time)
+		p.plan, p.board = e.Plan, newBoard("checking", e.Time)
 		return
 	case release.EventWaiting:
 		c.Notef("%s", e.Message)
@@ -62,11 +67,14 @@ func (p *Progress) Event(e release.Event) {
 		p.begin(fmt.Sprint("deploying revision ", e.Revision.Number), e.Time)
 	case release.EventRollingBack:
 		p.settle(true)
+		p.plan = nil
 		p.begin(fmt.Sprint("rolling back to revision ", e.Revision.Number), e.Time)
 	case release.EventApplied:
 		p.board.applied()
 		if !p.live && e.Action != release.Create && e.Action != release.Update {
-			c.print(c.err, line{dim.f("  %s %s", lookOf(e.Action).done, e.Object)})
+			if p.done = append(p.done, line{dim.f("  %s %s", lookOf(e.Action).done, e.Object)}); p.plan == nil {
+				p.tellDone()
+			}
 		}
 	case release.EventProgress:
 		if news := p.board.update(e); !p.live {
@@ -81,6 +89,7 @@ func (p *Progress) Event(e release.Event) {
 		c.Warn(e.Message)
 	case release.EventFailed:
 		if p.held = append(p.held, *e.Failure); !p.live {
+			p.tellDone()
 			p.settle(false)
 		}
 	}
@@ -99,11 +108,20 @@ func (p *Progress) Finish(outcome *release.Outcome) {
 		return
 	}
 	for _, kept := range outcome.Kept {
-		c.print(c.err, c.err.prose(4, dim.f("  kept %s; --delete-data deletes what only this app uses", kept))...)
+		warned := p.plan != nil && slices.ContainsFunc(p.plan.Warnings, func(w release.Problem) bool { return w.Object == kept })
+		if !warned && outcome.State != release.Unchanged {
+			c.print(c.err, c.err.prose(4, dim.f("  kept %s; --delete-data deletes what only this app uses", kept))...)
+		}
 	}
 	if outcome.State != release.Succeeded && outcome.State != release.Unchanged {
+		p.tellDone()
 		c.print(c.err, c.err.ending(outcome)...)
 	}
+}
+
+func (p *Progress) tellDone() {
+	p.console.print(p.console.err, p.done...)
+	p.done = nil
 }
 
 func (p *Progress) begin(title string, at time.Time) {

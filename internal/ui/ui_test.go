@@ -66,10 +66,8 @@ func TestAFailedDeployInALog(t *testing.T) {
 		RolledBackTo: &release.Revision{Number: 7}, Started: start, Finished: start.Add(74 * time.Second),
 	})
 	want := `deploying revision 8
-  migrate: started
   migrate │ done
 ✓ migrate: completed, after 2 s
-  api: started
 warning: api: a pod was evicted
 ✗ api: the new pods crash
     fatal: no database
@@ -89,13 +87,15 @@ func TestALogTellsOfAStateThatLasts(t *testing.T) {
 	start := time.Now()
 	b := newBoard("", start)
 	b.update(progressOf("api", rollout.Progressing, "1 of 3 pods ready", start))
+	b.update(progressOf("db", rollout.Progressing, "waiting", start))
+	b.update(progressOf("db", rollout.Progressing, "waiting for the controller", start))
 	var told []string
 	for second := range 70 {
 		for _, l := range b.lingering(start.Add(time.Duration(second) * time.Second)) {
 			told = append(told, l.String())
 		}
 	}
-	if diff := cmp.Diff([]string{"  api: 1 of 3 pods ready, after 2 s", "  api: 1 of 3 pods ready, after 1 min 2 s"}, told); diff != "" {
+	if diff := cmp.Diff([]string{"  api: 1 of 3 pods ready, after 2 s", "  db: waiting for the controller, after 10 s", "  api: 1 of 3 pods ready, after 1 min 2 s"}, told); diff != "" {
 		t.Error(diff)
 	}
 }
