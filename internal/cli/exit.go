@@ -87,6 +87,8 @@ func withCure(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w with --take-over", err)
 	case errors.Is(err, release.ErrNotFound) && strings.HasPrefix(err.Error(), "app "):
 		return fmt.Errorf("%w; berth list shows the apps, and -n chooses the namespace", err)
+	case apierrors.IsForbidden(err) && cmd.Name() != "import" && strings.Contains(err.Error(), `cannot list resource "secrets"`):
+		return fmt.Errorf("%w; berth keeps each app's history in Secrets, so ask for that permission", err)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/release"
@@ -62,6 +63,8 @@ func (s *stream) plan(plan *release.Plan) []line {
 func whereabouts(plan *release.Plan) string {
 	text := place(plan.Stage, plan.Namespace)
 	switch revision := plan.Revision; {
+	case revision == nil && slices.ContainsFunc(plan.Changes, concernsOwnObject):
+		return text + ", with no revision found" // the history is gone, or may not be read
 	case revision == nil:
 		return text + ", not deployed yet"
 	case revision.Current:
@@ -69,6 +72,11 @@ func whereabouts(plan *release.Plan) string {
 	default:
 		return fmt.Sprintf("%s, against revision %d", text, revision.Number)
 	}
+}
+
+// concernsOwnObject reports whether a change is to something that the app has already. A namespace may be another's.
+func concernsOwnObject(change release.Change) bool {
+	return change.Action == release.Delete || change.Action == release.Update && change.Object.Kind != "Namespace"
 }
 
 func place(stage, namespace string) string {

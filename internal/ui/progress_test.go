@@ -38,3 +38,15 @@ func TestARollbackIsNotCalledHealthyWhileAServiceFails(t *testing.T) {
 		t.Errorf("got %q, want %q", output, want)
 	}
 }
+
+func TestAnAppWithoutHistoryIsNotCalledNew(t *testing.T) {
+	t.Parallel()
+	for action, want := range map[release.Action]string{
+		release.Create: "not deployed yet", release.Adopt: "not deployed yet",
+		release.Update: "no revision found", release.Delete: "no revision found",
+	} {
+		if got := whereabouts(&release.Plan{Changes: []release.Change{{Action: action}}}); !strings.HasSuffix(got, want) {
+			t.Errorf("%s: got %q, want %q", action, got, want)
+		}
+	}
+}
