@@ -43,7 +43,7 @@ func (l *loader) readData(app *spec.App) {
 	l.variables.generated = func(at tree.Place, section, name string) (string, bool) {
 		key := [2]string{section, name}
 		if !l.tree.Get(section, name).IsSet() {
-			l.fail(at, fmt.Sprintf("unknown variable %q", section+"."+name), shape.Suggest(name, l.tree.Get(section).Keys()))
+			l.fail(at, fmt.Sprintf("unknown variable %q", section+"."+name), shape.SuggestName(len(l.findings), name, l.tree.Get(section).Keys))
 			return "", false
 		}
 		read(section, name)

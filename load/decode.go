@@ -24,6 +24,8 @@ func (l *loader) decode(e tree.Entry, field *shape.Field, v reflect.Value) {
 	if n.Kind == tree.Invalid {
 		if port, ok := reflect.TypeAssert[*spec.Port](v.Addr()); ok {
 			port.Port = -1 // declared and wrong, so that probes and routes do not miss it
+		} else if v.Kind() == reflect.Slice && field.Name == "Check.Exec" {
+			v.Set(reflect.ValueOf([]string{""})) // likewise, so that the probe does not miss its check
 		}
 		return
 	}

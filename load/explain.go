@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,9 @@ func Explain(ctx context.Context, path string, options Options, key string) ([]S
 	// These two are merged in their long form.
 	key = strings.NewReplacer("resources.cpu", "resources.requests.cpu", "resources.memory", "resources.*.memory").Replace(key)
 	wanted := strings.Split(key, ".")
+	if wanted[0] == "vars" {
+		return l.explainVariables(wanted), nil
+	}
 	if key == "" {
 		wanted = nil
 	} else if l.tree.Get(wanted[0]) == nil {
@@ -63,6 +67,24 @@ func Explain(ctx context.Context, path string, options Options, key string) ([]S
 	}
 	collect(nil, l.tree, false)
 	return settings, nil
+}
+
+// explainVariables masks the values wherever a secret could have been made from one.
+func (l *loader) explainVariables(wanted []string) []Setting {
+	isSecret := func(object *tree.Node) bool { return object.Get("kind").String() == "Secret" }
+	masked := len(l.tree.Get("secrets").Keys()) > 0 || slices.ContainsFunc(l.tree.Get("objects").List(), isSecret)
+	var settings []Setting
+	for _, name := range slices.Sorted(maps.Keys(l.variables.declared)) {
+		at := l.variables.declared[name].Place
+		under, _ := relate([]string{"vars", name}, wanted)
+		if value, set := l.lookup(at, name); under && set {
+			if masked {
+				value = "(secret)"
+			}
+			settings = append(settings, Setting{Key: "vars." + name, Value: value, Position: at.Position()})
+		}
+	}
+	return settings
 }
 
 // relate reports whether a path lies under the wanted one, or on the way to it.

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -40,6 +41,17 @@ func (l *loader) patch(e tree.Entry) json.RawMessage {
 		l.fail(e.Place, "the patch is not JSON: "+err.Error(), "use only text, numbers, booleans, lists and mappings")
 	}
 	return patch
+}
+
+// checkKind finds a slip in the name of a built-in kind. A name far from all may be of a newer Kubernetes.
+func (l *loader) checkKind(written *tree.Node, gvk schema.GroupVersionKind) {
+	if gvk.Kind == "" || scheme.Scheme.Recognizes(gvk) || len(l.findings) >= shape.MostSuggestions {
+		return
+	}
+	meant := shape.Nearest(gvk.Kind, slices.Collect(maps.Keys(scheme.Scheme.KnownTypes(gvk.GroupVersion()))))
+	if gap := len(meant) - len(gvk.Kind); meant != "" && -1 <= gap && gap <= 1 {
+		l.fail(written.Place, fmt.Sprintf("%s has no kind %q", gvk.GroupVersion(), gvk.Kind), fmt.Sprintf("try %q", meant))
+	}
 }
 
 func (c converter) object(n *tree.Node, gvk schema.GroupVersionKind) map[string]any {

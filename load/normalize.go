@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -78,10 +79,13 @@ func (z normalizer) misshapen(key string, n *tree.Node, t reflect.Type, shorthan
 	switch {
 	case want == tree.Scalar:
 		cure += "; put text that has a colon, or starts with { or [, in quotes"
+	case t == patchType:
 	case t.Kind() == reflect.Map:
 		cure += " by name, as in " + key + ": {NAME: VALUE}"
 	case t.Kind() == reflect.Struct:
-		cure += " (berth explain lists its keys)"
+		cure = "write a mapping, as in " + exampleOf(n, shape.Of(t))
+	case n.Kind == tree.Mapping && shape.Deref(t.Elem()).Kind() == reflect.Struct:
+		cure += "; start each item with -, or put the mapping in [ ]"
 	}
 	if shorthand.Doc != "" {
 		cure = "write " + strings.ReplaceAll(shorthand.Doc, "`", "") + ", or " + want.String()
@@ -90,6 +94,18 @@ func (z normalizer) misshapen(key string, n *tree.Node, t reflect.Type, shorthan
 		return z.invalid(n.Place, fmt.Sprintf("%s cannot be %q", key, n.Text), cure)
 	}
 	return z.invalid(n.Place, fmt.Sprintf("%s cannot be %s", key, n.Kind), cure)
+}
+
+// exampleOf shows the mapping that n was probably meant as, or else the first few keys.
+func exampleOf(n *tree.Node, keys *shape.Struct) string {
+	for _, field := range keys.Fields {
+		if slices.Contains(field.Enum, n.String()) {
+			return "{" + field.Key + ": " + n.Text + "}"
+		}
+	}
+	const mostShown = 4
+	known := keys.Keys()
+	return "{" + strings.Join(known[:min(len(known), mostShown)], ": …, ") + ": …}"
 }
 
 func (z normalizer) list(key string, n *tree.Node, field *shape.Field, t reflect.Type) *tree.Node {
@@ -183,9 +199,26 @@ func (l *loader) unknownKey(e tree.Entry, keys *shape.Struct) string {
 		key, cure = key[:cut+1]+"…", "write KEY: VALUE, with a space after the colon"
 	case meant != "":
 		cure = fmt.Sprintf("try %q", meant)
+	case len(holdersOf(key, keys)) > 0:
+		cure = "put it under " + strings.Join(holdersOf(key, keys), " or ")
 	default:
 		cure = shape.Suggest(key, keys.Keys())
 	}
 	l.fail(e.Place, fmt.Sprintf("unknown key %q", key), cure)
 	return meant
+}
+
+// holdersOf returns the keys that have key one level beneath them.
+func holdersOf(key string, keys *shape.Struct) []string {
+	var holders []string
+	for _, field := range keys.Fields {
+		t := shape.Deref(field.Type)
+		if t == reflect.TypeFor[[]spec.Route]() {
+			t = t.Elem()
+		}
+		if t.Kind() == reflect.Struct && kindOf(t) == tree.Mapping && shape.Of(t).Field(key) != nil {
+			holders = append(holders, field.Key)
+		}
+	}
+	return holders
 }

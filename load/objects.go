@@ -31,6 +31,7 @@ func (l *loader) readObjects(app *spec.App) {
 			}
 		default:
 			gvk := schema.FromAPIVersionAndKind(n.Get("apiVersion").String(), kind)
+			l.checkKind(n.Get("kind"), gvk)
 			object := converter{loader: l, foreign: foreign}.object(n, gvk)
 			nodes, app.Objects = append(nodes, n), append(app.Objects, &unstructured.Unstructured{Object: object})
 		}

@@ -2,25 +2,15 @@ package load
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
-	"runtime/metrics"
 	"strings"
-	"time"
 
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
 	"github.com/berth/berth/internal/tree"
-)
-
-// The budget of a Starlark description. Steps alone would not do: one step can copy a huge list.
-const (
-	maxSteps        = 10_000_000
-	maxScriptMemory = 256 << 20
-	maxScriptTime   = 10 * time.Second
 )
 
 // errStageNeeded ends a script as soon as it has declared stages and none is chosen.
@@ -50,11 +40,10 @@ func (l *loader) runScript(file *tree.File) *tree.Node {
 		sections: map[string][]tree.Entry{}, declared: map[[2]string]tree.Place{}, vars: new(starlark.Dict),
 	}
 	s.predeclared = s.builtins()
+	maps.Copy(s.predeclared, boundedBuiltins())
 	thread := &starlark.Thread{Load: s.load, Print: func(*starlark.Thread, string) {}}
 	thread.SetMaxExecutionSteps(maxSteps)
-	thread.OnMaxSteps = func(t *starlark.Thread) {
-		t.Cancel(fmt.Sprintf("the script is past its budget of %d million steps", maxSteps/1_000_000))
-	}
+	thread.OnMaxSteps = func(t *starlark.Thread) { t.Cancel(errSteps.Error()) }
 	stop := s.guard(thread)
 	_, err := s.run(thread, file)
 	stop()
@@ -71,37 +60,18 @@ func (s *script) run(thread *starlark.Thread, file *tree.File) (starlark.StringD
 		file.HideAll()
 	}
 	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true}
-	return starlark.ExecFileOptions(options, thread, file.Name, file.Text, s.predeclared)
-}
-
-// guard cancels the thread when the context ends or the script outgrows its budget, until it is stopped.
-func (s *script) guard(thread *starlark.Thread) (stop func()) {
-	heap := func() int64 {
-		sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-		metrics.Read(sample)
-		return int64(sample[0].Value.Uint64())
+	parsed, err := options.Parse(file.Name, file.Text, 0)
+	if err != nil {
+		return nil, err
 	}
-	done, before, start := make(chan struct{}), heap(), time.Now()
-	go func() {
-		ticker := time.NewTicker(time.Millisecond)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-			}
-			switch {
-			case s.ctx.Err() != nil:
-				thread.Cancel(s.ctx.Err().Error())
-			case heap()-before > maxScriptMemory:
-				thread.Cancel(fmt.Sprintf("the script is past its budget of %d MiB", maxScriptMemory>>20))
-			case time.Since(start) > maxScriptTime:
-				thread.Cancel(fmt.Sprintf("the script is past its budget of %s", maxScriptTime))
-			}
-		}
-	}()
-	return func() { close(done) }
+	boundProducts(parsed)
+	program, err := starlark.FileProgram(parsed, s.predeclared.Has)
+	if err != nil {
+		return nil, err
+	}
+	globals, err := program.Init(thread, s.predeclared)
+	globals.Freeze()
+	return globals, err
 }
 
 // load runs a module, which is named relative to the file that loads it and lies under the description's folder.

@@ -106,8 +106,10 @@ func (l *loader) lookup(at tree.Place, name string) (string, bool) {
 	switch declared := v.declared[name]; {
 	case declared == nil:
 		cure := "declare it under vars, or write $${{ for the plain text"
-		if nearest := shape.Nearest(name, append(slices.Collect(maps.Keys(v.declared)), "stage")); nearest != "" {
-			cure = fmt.Sprintf("try %q", nearest)
+		if len(l.findings) < shape.MostSuggestions {
+			if nearest := shape.Nearest(name, append(slices.Collect(maps.Keys(v.declared)), "stage")); nearest != "" {
+				cure = fmt.Sprintf("try %q", nearest)
+			}
 		}
 		l.fail(at, fmt.Sprintf("unknown variable %q", name), cure)
 	case declared.Kind == tree.Null:

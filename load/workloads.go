@@ -38,7 +38,22 @@ func (l *loader) composeWorkloads(root *tree.Node) *tree.Node {
 	}
 	c := &composer{loader: l, defaults: root.Get("defaults"), profiles: root.Get("profiles"), weights: map[*tree.Node]int{}}
 	root = c.each(root, "services", c.service)
+	l.checkStageServices(root.Get("services"))
 	return c.each(root, "jobs", func(_ string, own *tree.Node) *tree.Node { return c.job(own, root.Get("services")) })
+}
+
+// checkStageServices finds a service that the stage means to change, and by a slip in its name adds.
+func (l *loader) checkStageServices(whole *tree.Node) {
+	before := l.beforeStage.Get("services")
+	for _, e := range l.stageLayer.Get("services").All() {
+		service := whole.Get(e.Key)
+		if before.Get(e.Key) != nil || !service.Is(tree.Mapping) || service.Get("image") != nil || len(l.findings) >= shape.MostSuggestions {
+			continue
+		}
+		if meant := shape.Nearest(e.Key, before.Keys()); meant != "" {
+			l.fail(e.Place, fmt.Sprintf("there is no service %q for the stage to change", e.Key), fmt.Sprintf("try %q, or give it an image to add it", meant))
+		}
+	}
 }
 
 func (c *composer) each(root *tree.Node, section string, compose func(name string, own *tree.Node) *tree.Node) *tree.Node {
@@ -77,7 +92,7 @@ func (c *composer) withProfiles(base, use *tree.Node, trail []string) *tree.Node
 		switch profile := c.profiles.Get(name.Text); {
 		case name.Kind != tree.Scalar, c.exhausted, c.profiles.Is(tree.Invalid):
 		case !profile.IsSet():
-			c.fail(name.Place, fmt.Sprintf("there is no profile %q", name.Text), shape.Suggest(name.Text, c.profiles.Keys()))
+			c.fail(name.Place, fmt.Sprintf("there is no profile %q", name.Text), shape.SuggestName(len(c.findings), name.Text, c.profiles.Keys))
 		case slices.Contains(trail, name.Text) || len(trail) > tree.MaxDepth:
 			c.fail(name.Place, fmt.Sprintf("profile %q uses itself", name.Text), "remove it from use")
 			c.exhausted = true
@@ -165,7 +180,7 @@ func (c *composer) job(own, services *tree.Node) *tree.Node {
 		}
 		inherited = merge(inherited.Without(format.TakenFromService...), withoutUnder(taken, "volumes", perPod...), serviceType)
 	} else if from := own.Get("from"); from.IsSet() && own.Get("image") == nil { // Validate names the mistake
-		c.fail(from.Place, fmt.Sprintf("there is no service %q", from.Text), shape.Suggest(from.Text, services.Keys()))
+		c.fail(from.Place, fmt.Sprintf("there is no service %q", from.Text), shape.SuggestName(len(c.findings), from.Text, services.Keys))
 		own = own.With((&tree.Node{Place: from.Place, Kind: tree.Invalid}).Under("image"))
 	}
 	use := own.Get("use")

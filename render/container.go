@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -43,6 +44,9 @@ func (w *workload) gatherContainers() {
 		}
 		if c.image != written && w.pod.Images.Tag == "" {
 			w.tagUsed = true
+		}
+		if w.images.Registry != "" && w.images.Tag == "" && keys.Image != "" && !strings.ContainsAny(written, ":@/") {
+			c.at.At("image").Warn("without a tag, "+written+" is not taken from "+w.images.Registry, "set images.tag, or pass --tag")
 		}
 		taken[name], w.containers = true, append(w.containers, c)
 	}

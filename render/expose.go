@@ -128,7 +128,9 @@ func (w *workload) exposedPorts(kind string) []exposedPort {
 				exposed.target = intstr.FromInt32(p.number())
 			}
 			key, nodeKey := fmt.Sprintf("%d/%s", exposed.onService, p.protocol()), fmt.Sprintf("node %d/%s", p.NodePort, p.protocol())
+			own := fmt.Sprintf("pod %d/%s", p.number(), p.protocol())
 			switch {
+			case taken[own]: // declared twice, which has its own finding
 			case taken[key] && !p.isWrong():
 				p.at.At("servicePort").Error("two ports are "+key+" on the Service", "give one another servicePort")
 			case p.NodePort != 0 && serviceTypes[kind] == "":
@@ -136,7 +138,7 @@ func (w *workload) exposedPorts(kind string) []exposedPort {
 			case p.NodePort != 0 && taken[nodeKey]:
 				p.at.At("nodePort").Error("two ports have this nodePort", "give one another")
 			}
-			taken[key], taken[nodeKey], taken[p.name], ports = true, true, true, append(ports, exposed)
+			taken[own], taken[key], taken[nodeKey], taken[p.name], ports = true, true, true, true, append(ports, exposed)
 		}
 	}
 	// A headless Service maps no ports, so it could not answer on 80.

@@ -133,6 +133,8 @@ func listPorts(ports []port) string {
 	if len(ports) == 0 {
 		return "add one, as in port: 8080"
 	}
+	const mostListed = 12
+	ports = ports[:min(len(ports), mostListed)]
 	listed := make([]string, len(ports))
 	for i, p := range ports {
 		listed[i] = p.name + " (" + strconv.Itoa(int(p.number())) + ")"

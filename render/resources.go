@@ -48,6 +48,10 @@ func (w *workload) resources(c *container) corev1.ResourceRequirements {
 	for name, limit := range all.Limits {
 		if isExclusive(name) && limit.MilliValue()%1000 != 0 {
 			c.at.At("resources", "limits", string(name)).Error(fmt.Sprintf("%s comes in whole units", name), "write a whole number")
+		} else if size, huge := strings.CutPrefix(string(name), corev1.ResourceHugePagesPrefix); huge {
+			if page := spec.Quantity(size).Value(); page.Value() > 0 && limit.Value()%page.Value() != 0 {
+				c.at.At("resources", "limits", string(name)).Error(fmt.Sprintf("%s comes in whole pages", name), "write a multiple of "+size)
+			}
 		}
 	}
 	if !w.production {

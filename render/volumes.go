@@ -77,7 +77,8 @@ func (w *workload) mount(at findings.Scope, mountPath string, v spec.Volume) cor
 	switch defined, derived, ok := w.volumeOf(at, mountPath, v); {
 	case name != "":
 		if _, found := w.volumes.byName[name]; !found {
-			at.At("name").Error(fmt.Sprintf("no container of the pod defines the volume %q", name), "add its source, or "+shape.Suggest(name, sortedKeys(w.volumes.byName)))
+			cure := shape.SuggestName(len(at.List()), name, func() []string { return sortedKeys(w.volumes.byName) })
+			at.At("name").Error(fmt.Sprintf("no container of the pod defines the volume %q", name), "add its source, or "+cure)
 		}
 	case !ok:
 		at.Error("the volume has no source", "write empty, podinfo, or one of claim, size, config, secret, secrets and hostPath")

@@ -45,7 +45,7 @@ var forms = map[string]form{
 	"owner":       {"owner", matches(`^\d{1,9}(:\d{1,9})?$`), "write UID or UID:GID in numbers"},
 	"capability":  {"capability", matches(`^[A-Z][A-Z_]*$`), "write it in capitals, as in NET_BIND_SERVICE"},
 	"dropped":     {"capability", matches(`^([A-Z][A-Z_]*|all)$`), "write it in capitals, as in NET_RAW or ALL"},
-	"schedule":    {"schedule", isSchedule, `write five cron fields in quotes, as in "0 6 * * *", and put a time zone under timezone`},
+	"schedule":    {"schedule", isSchedule, `write five cron fields in quotes, as in "0 6 * * *", with Sunday as 0, and put a time zone under timezone`},
 	"timezone":    {"time zone", isTimezone, "write an IANA name such as Europe/Berlin"},
 	"resource":    {"resource", isResource, "write cpu, memory, ephemeral-storage, hugepages-SIZE, or a name with a domain such as nvidia.com/gpu"},
 	"podField": {
@@ -120,7 +120,11 @@ func isTimezone(s string) bool {
 }
 
 func isResource(s string) bool {
-	return s == "cpu" || s == "memory" || s == "ephemeral-storage" || strings.HasPrefix(s, "hugepages-") ||
+	if size, huge := strings.CutPrefix(s, "hugepages-"); huge {
+		page := Quantity(size).Value()
+		return page.Value() > 0
+	}
+	return s == "cpu" || s == "memory" || s == "ephemeral-storage" ||
 		strings.Contains(s, "/") && len(validation.IsQualifiedName(s)) == 0
 }
 

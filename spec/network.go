@@ -93,7 +93,7 @@ type Routing struct {
 	// The IngressClass.
 	// Default: the cluster's.
 	Class string `json:"class,omitempty" form:"name"`
-	// The Gateway that routes attach to, as `name` or `namespace/name`. Required with `gateway` and `istio`.
+	// The Gateway that routes attach to, as `name` or `namespace/name`. Routes via `gateway` or `istio` need it.
 	Gateway string `json:"gateway,omitempty" form:"reference"`
 	// A cert-manager ClusterIssuer, which then provides the certificate of each Ingress.
 	Issuer string `json:"issuer,omitempty" form:"name"`

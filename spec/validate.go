@@ -51,10 +51,19 @@ func (a *App) Validate() error {
 	return at.List().Err()
 }
 
+func (a *App) hasRoutes() bool {
+	for _, s := range a.Services {
+		if s != nil && (s.Host != "" || len(s.Routes) > 0) {
+			return true
+		}
+	}
+	return false
+}
+
 func (a *App) checkNetwork(at findings.Scope) {
 	routing, via := at.At("routing"), a.Routing.Via
 	if via == "gateway" || via == "istio" {
-		if a.Routing.Gateway == "" {
+		if a.Routing.Gateway == "" && a.hasRoutes() {
 			routing.At("via").Error("routes via "+via+" need a Gateway", "add gateway: NAMESPACE/NAME")
 		}
 		if a.Routing.Class != "" {

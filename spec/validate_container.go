@@ -40,13 +40,16 @@ func (a *App) checkContainer(at findings.Scope, c *Container, images Images) {
 	for path, volume := range c.Volumes {
 		at := at.At("volumes", path)
 		a.checkVolume(at, volume)
+		if path != "" && strings.Trim(path, "/.") == "" && isPath(path) {
+			at.Error("a volume at / would hide the whole image", "mount it at a folder such as /data")
+		}
 		if volume.Key == "" {
 			continue
 		}
 		if volume.SubPath != "" {
 			at.At("subPath").Error("subPath does not go with key", "keep one of them")
 		}
-		if volume.Secret == "" && volume.Config == "" {
+		if volume.Secret+volume.Config+volume.Claim+volume.HostPath+string(volume.Size) == "" && volume.Empty == nil { // with those, key has its finding
 			at.At("key").Error("key needs a secret or a config", "add the one that holds it")
 		}
 		a.checkKey(at, volume.Secret, volume.Config, volume.Key)

@@ -3,13 +3,10 @@ package spec
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/findings"
-	"github.com/berth/berth/internal/shape"
 )
 
 var keysOfSecretType = map[corev1.SecretType][]string{
@@ -87,6 +84,6 @@ func (a *App) checkKey(at findings.Scope, secretName, configName, key string) {
 		data, owner = config.Data, "config "+configName
 	}
 	if _, found := data[key]; owner != "" && !found {
-		at.At("key").Error(fmt.Sprintf("%s has no key %q", owner, key), shape.Suggest(key, slices.Collect(maps.Keys(data))))
+		at.At("key").Error(fmt.Sprintf("%s has no key %q", owner, key), suggestKey(at, key, data))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -26,7 +27,21 @@ func checkRule(at findings.Scope, rule rbacv1.PolicyRule, cluster bool) {
 		at.Error("one rule cannot hold both URLs and resources", "split it in two")
 	case !urls && len(rule.Resources) == 0:
 		at.Error("the rule has no resources", "add some, such as resources: [pods]")
+	case len(rule.APIGroups) == 0:
+		for i, resource := range rule.Resources {
+			if name, _, _ := strings.Cut(resource, "/"); !slices.Contains(coreResources, name) {
+				at.At("resources", strconv.Itoa(i)).Error(fmt.Sprintf("the core group has no %q, so the rule would grant nothing", name),
+					"write the plural in lower case, and name any other group, as in apiGroups: [apps]")
+			}
+		}
 	}
+}
+
+// coreResources is what a rule without apiGroups can name.
+var coreResources = []string{
+	"*", "bindings", "componentstatuses", "configmaps", "endpoints", "events", "groups", "limitranges", "namespaces", "nodes",
+	"persistentvolumeclaims", "persistentvolumes", "pods", "podtemplates", "replicationcontrollers", "resourcequotas",
+	"secrets", "serviceaccounts", "services", "users",
 }
 
 func checkPlacement(at findings.Scope, pod *Pod) {

@@ -16,13 +16,24 @@ func (a *App) checkWorkloadName(at findings.Scope, name string) bool {
 	if a.Services[name] != nil || a.Jobs[name] != nil {
 		return true
 	}
-	cure := "name one of this app's"
-	// Suggesting reads every name, which a large app full of mistakes could not afford each time.
-	if len(at.List()) < 100 {
-		cure = shape.Suggest(name, slices.AppendSeq(slices.Collect(maps.Keys(a.Services)), maps.Keys(a.Jobs)))
-	}
+	cure := shape.SuggestName(len(at.List()), name, func() []string {
+		return slices.AppendSeq(slices.Collect(maps.Keys(a.Services)), maps.Keys(a.Jobs))
+	})
 	at.Error(fmt.Sprintf("there is no service or job %q", name), cure)
 	return false
+}
+
+func suggestKey[V any](at findings.Scope, word string, known map[string]V) string {
+	return shape.SuggestName(len(at.List()), word, func() []string { return slices.Collect(maps.Keys(known)) })
+}
+
+// describeCycle leaves out the middle of a long cycle.
+func describeCycle(cycle []string) string {
+	const ends = 5
+	if len(cycle) > 2*ends {
+		cycle = slices.Concat(cycle[:ends], []string{"…"}, cycle[len(cycle)-ends:])
+	}
+	return strings.Join(cycle, " → ") + " → " + cycle[0]
 }
 
 func (a *App) checkNeeds(root findings.Scope) {
@@ -47,8 +58,7 @@ func (a *App) checkNeeds(root findings.Scope) {
 			switch job := a.Jobs[need]; {
 			case !a.checkWorkloadName(at, need):
 			case open[need]:
-				cycle := append(slices.Clone(trail[slices.Index(trail, need):]), need)
-				at.Error("needs form a cycle: "+strings.Join(cycle, " → "), "remove one of them")
+				at.Error("needs form a cycle: "+describeCycle(trail[slices.Index(trail, need):]), "remove one of them")
 			case job != nil && job.When == "":
 				at.Error(fmt.Sprintf("%s needs %s, which no deploy runs", name, need), "give that job when: before")
 			case job != nil && job.When == "after" && !runsLast:

@@ -117,12 +117,16 @@ func (q Quantity) parse() (resource.Quantity, bool) {
 	return value, err == nil && value.Sign() >= 0 && strings.ContainsAny(string(q), "0123456789")
 }
 
-// Value returns the quantity, or zero if it is not valid.
+// Value returns the quantity, or zero if it is not valid. A size such as 1.2Gi is rounded up to whole bytes.
 func (q Quantity) Value() resource.Quantity {
-	if value, ok := q.parse(); ok {
-		return value
+	value, ok := q.parse()
+	if !ok {
+		return resource.Quantity{}
 	}
-	return resource.Quantity{}
+	if value.Format == resource.BinarySI && value.CmpInt64(value.Value()) != 0 {
+		value.Set(value.Value())
+	}
+	return value
 }
 
 func checkQuantity(at findings.Scope, q Quantity) {
@@ -135,6 +139,10 @@ func checkQuantity(at findings.Scope, q Quantity) {
 		at.Error(fmt.Sprintf("%q is not a valid quantity", q), "write a size such as 512Mi or 2Gi")
 	case key == "cpu" && number != string(q) && !strings.HasSuffix(string(q), "m"):
 		at.Error(fmt.Sprintf("cpu: %s is %d cores", q, value.Value()), "write "+number+"m")
+	case key == "cpu" && number == string(q) && value.Value() >= 100:
+		at.Error(fmt.Sprintf("cpu: %s means %s cores", q, q), fmt.Sprintf("write %sm, or %dm if you do mean so many", q, value.MilliValue()))
+	case key == "cpu" && value.Cmp(*resource.NewMilliQuantity(value.MilliValue(), resource.DecimalSI)) != 0:
+		at.Error(fmt.Sprintf("cpu: %s is finer than 1m, the least that Kubernetes counts", q), fmt.Sprintf("write %dm", value.MilliValue()))
 	case !slices.Contains([]string{"memory", "ephemeral-storage", "size", "limit"}, key):
 	case strings.HasSuffix(string(q), "m"):
 		at.Error(fmt.Sprintf("%s: %s means thousandths of a byte", key, q), "write "+number+"Mi")

@@ -3,13 +3,10 @@ package spec
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/berth/berth/internal/findings"
 	"github.com/berth/berth/internal/names"
-	"github.com/berth/berth/internal/shape"
 )
 
 func (a *App) checkService(at findings.Scope, s *Service) {
@@ -96,7 +93,7 @@ func (a *App) checkJob(at findings.Scope, j *Job) {
 		at.Error(fmt.Sprintf("%q is both a service and a job", at.Key()), "rename one of them")
 	}
 	if j.From != "" && a.Services[j.From] == nil {
-		at.At("from").Error(fmt.Sprintf("there is no service %q", j.From), shape.Suggest(j.From, slices.Collect(maps.Keys(a.Services))))
+		at.At("from").Error(fmt.Sprintf("there is no service %q", j.From), suggestKey(at, j.From, a.Services))
 	}
 	if j.Health != nil && !j.Health.None {
 		at.At("health").Error("a job is judged by its exit code", "remove health")

@@ -40,6 +40,18 @@ func Suggest(word string, known []string) string {
 	}
 }
 
+// SuggestName is Suggest among the user's own names, of which there may be thousands. Each call reads
+// them all, so it gives a plain cure once a description has had its share of findings.
+func SuggestName(findings int, word string, known func() []string) string {
+	if findings >= MostSuggestions {
+		return "name one that is declared"
+	}
+	return Suggest(word, known())
+}
+
+// MostSuggestions is how many findings of one description may search the user's own names.
+const MostSuggestions = 50
+
 // distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
 func distance(a, b string) int {
 	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
