@@ -22,6 +22,7 @@ func (l *loader) decode(e tree.Entry, field *shape.Field, v reflect.Value) {
 	}
 	n := l.expand(e.Value, false)
 	if n.Kind == tree.Invalid {
+		l.misread[e.Value] = true
 		if port, ok := reflect.TypeAssert[*spec.Port](v.Addr()); ok {
 			port.Port = -1 // declared and wrong, so that probes and routes do not miss it
 		} else if v.Kind() == reflect.Slice && field.Name == "Check.Exec" {
@@ -39,6 +40,7 @@ func (l *loader) decode(e tree.Entry, field *shape.Field, v reflect.Value) {
 	case n.Kind == tree.Scalar:
 		if cure := setScalar(n, field, v); cure != "" {
 			l.fail(n.Place, fmt.Sprintf("%s cannot be %q", field.Key, n.Text), cure)
+			l.misread[e.Value] = true
 		}
 	case n.Kind == tree.List:
 		v.Set(reflect.MakeSlice(t, len(n.Items), len(n.Items)))

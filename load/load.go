@@ -8,12 +8,9 @@ package load
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/tree"
-	"github.com/berth/berth/render"
 	"github.com/berth/berth/spec"
 )
 
@@ -83,10 +80,11 @@ type loader struct {
 	stageLayer  *tree.Node // the stage's own keys
 	beforeStage *tree.Node // the description without them
 	findings    diag.List
+	misread     map[*tree.Node]bool // values that have a finding and are still in the tree
 }
 
 func newLoader(ctx context.Context, options Options) *loader {
-	return &loader{ctx: ctx, options: options, stage: options.Stage, variables: newVariables()}
+	return &loader{ctx: ctx, options: options, stage: options.Stage, variables: newVariables(), misread: map[*tree.Node]bool{}}
 }
 
 func (l *loader) fail(at tree.Place, message, cure string) {
@@ -114,19 +112,4 @@ func (l *loader) result(app *spec.App) (*spec.App, error) {
 		return nil, err
 	}
 	return app, nil
-}
-
-// judge adds what validating and rendering find, except where a mistake is already reported.
-func (l *loader) judge(app *spec.App) {
-	var found diag.List
-	if result, err := render.App(app); err == nil {
-		found = result.Warnings
-	} else if !errors.As(err, &found) {
-		found = diag.List{{Message: err.Error()}}
-	}
-	reported := map[diag.Position]bool{}
-	for _, f := range l.findings {
-		reported[f.Position] = true
-	}
-	l.findings = append(l.findings, slices.DeleteFunc(found, func(f diag.Finding) bool { return reported[f.Position] })...)
 }

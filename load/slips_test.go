@@ -73,3 +73,19 @@ func TestExplainVariables(t *testing.T) {
 		}
 	}
 }
+
+func TestOneCallOfAScriptShowsAllItsMistakes(t *testing.T) {
+	t.Parallel()
+	dir := folder(t, `-- berth.star --
+app("a")
+service("s", imag = "a:1", replicas = "many", resources = {"memory": "512m"}, health = "/up")
+job("j", from_ = "t")`)
+	_, findings := load.Check(t.Context(), dir, load.Options{})
+	want := []string{`try "image"`, "write a whole number", "write 512Mi", "needs a TCP port", `there is no service "t"`}
+	if len(findings) != len(want) || !strings.HasPrefix(findings[0].Position.Text, `service("s"`) {
+		t.Errorf("got %#v", findings)
+	}
+	for _, text := range want {
+		wantError(t, findings, text)
+	}
+}

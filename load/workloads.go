@@ -52,6 +52,7 @@ func (l *loader) checkStageServices(whole *tree.Node) {
 		}
 		if meant := shape.Nearest(e.Key, before.Keys()); meant != "" {
 			l.fail(e.Place, fmt.Sprintf("there is no service %q for the stage to change", e.Key), fmt.Sprintf("try %q, or give it an image to add it", meant))
+			l.misread[service] = true
 		}
 	}
 }
@@ -181,6 +182,7 @@ func (c *composer) job(own, services *tree.Node) *tree.Node {
 		inherited = merge(inherited.Without(format.TakenFromService...), withoutUnder(taken, "volumes", perPod...), serviceType)
 	} else if from := own.Get("from"); from.IsSet() && own.Get("image") == nil { // Validate names the mistake
 		c.fail(from.Place, fmt.Sprintf("there is no service %q", from.Text), shape.SuggestName(len(c.findings), from.Text, services.Keys))
+		c.misread[from] = true
 		own = own.With((&tree.Node{Place: from.Place, Kind: tree.Invalid}).Under("image"))
 	}
 	use := own.Get("use")

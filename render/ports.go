@@ -64,7 +64,9 @@ func (w *workload) gatherPorts() {
 				continue
 			}
 			claims := []string{p.name, fmt.Sprintf("%d/%s", p.number(), p.protocol())}
-			if p.HostPort != 0 {
+			if w.pod.HostNetwork && p.HostPort != 0 && p.HostPort != p.number() {
+				p.at.At("hostPort").Error("with hostNetwork, the port is the node's own", "remove hostPort")
+			} else if p.HostPort != 0 {
 				claims = append(claims, fmt.Sprintf("%d/%s of the node", p.HostPort, p.protocol()))
 			}
 			for _, claim := range claims {

@@ -55,6 +55,7 @@ func (w *workload) resources(c *container) corev1.ResourceRequirements {
 		}
 	}
 	if !w.production {
+		checkHugePages(c, all)
 		return all
 	}
 	for name, request := range defaultRequests {
@@ -66,6 +67,17 @@ func (w *workload) resources(c *container) corev1.ResourceRequirements {
 		}
 	}
 	return all
+}
+
+func checkHugePages(c *container, all corev1.ResourceRequirements) {
+	if !all.Requests.Cpu().IsZero() || !all.Requests.Memory().IsZero() || !all.Limits.Cpu().IsZero() || !all.Limits.Memory().IsZero() {
+		return
+	}
+	for name := range all.Limits {
+		if strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix) {
+			c.at.At("resources", "limits", string(name)).Error("huge pages need cpu or memory beside them", "add one such as memory: 128Mi")
+		}
+	}
 }
 
 // isExclusive reports whether Kubernetes never overcommits a resource.

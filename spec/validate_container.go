@@ -86,7 +86,13 @@ func (a *App) checkVolume(at findings.Scope, v Volume) {
 	} else if len(v.Items) > 0 && v.Secret == "" && v.Config == "" {
 		at.At("items").Error("items needs a secret or a config", "add the one that holds them")
 	}
+	paths := map[string]bool{}
 	for i, item := range v.Items {
+		path := cmp.Or(item.Path, item.Key)
+		if paths[path] {
+			at.At("items", strconv.Itoa(i)).Error("two items are the file "+path, "give one another path")
+		}
+		paths[path] = path != ""
 		if at := at.At("items", strconv.Itoa(i)); item.Key == "" {
 			at.Error("the item has no key", "write {key: KEY, path: PATH}")
 		} else if v.Optional == nil || !*v.Optional {

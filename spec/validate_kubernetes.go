@@ -94,6 +94,9 @@ func checkTopologySpread(at findings.Scope, constraints []corev1.TopologySpreadC
 		if c.MaxSkew < 1 {
 			at.At("maxSkew").Error(fmt.Sprintf("maxSkew cannot be %d", c.MaxSkew), "write 1 or more")
 		}
+		if c.MinDomains != nil && (*c.MinDomains < 1 || c.WhenUnsatisfiable == corev1.ScheduleAnyway) {
+			at.At("minDomains").Error("minDomains is 1 or more, and needs whenUnsatisfiable: DoNotSchedule", "write it so, or remove it")
+		}
 		if _, err := metav1.LabelSelectorAsSelector(c.LabelSelector); err != nil {
 			at.At("labelSelector").Error(err.Error(), "correct the selector")
 		}

@@ -77,7 +77,7 @@ type FileMode int32
 type Claim struct {
 	// How much storage to ask for. Required.
 	Size Quantity `json:"size,omitempty"`
-	// The storage class.
+	// The storage class. Empty text is the default; for a claim with no class at all, use `objects`.
 	// Default: the cluster's.
 	Class string `json:"class,omitempty" form:"name"`
 	// The access mode.

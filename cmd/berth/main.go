@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/berth/berth/internal/cli"
+	_ "github.com/berth/berth/internal/earlylog" // for a quiet start
 	_ "github.com/berth/berth/internal/headroom" // for a quick start
 )
 
