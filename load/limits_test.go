@@ -36,11 +36,12 @@ func pastALimit() []struct{ name, archive, want string } {
 		{"endless script", "-- berth.star --\nwhile True:\n    pass", "budget of 10 million steps"},
 		{"script of workloads", "-- berth.star --\nfor i in range(1000000):\n    service('s%d' % i)", "limit of 10000"},
 		{"script of a list in itself", "-- berth.star --\na = []\na.append(a)\nservice('a', args = a)", "limit of 100 levels"},
-		{"script that repeats text", "-- berth.star --\ns = 'x' * 1000000000", "budget of 128 MiB"},
-		{"script that repeats a list", "-- berth.star --\nn = 500000000\nn *= [1]", "budget of 128 MiB"},
-		{"script that squares", "-- berth.star --\nn = 3\nwhile True:\n    n = n * n", "budget of 128 MiB"},
+		{"script that repeats text", "-- berth.star --\ns = 'x' * 1000000000", "16 MiB for one value"},
+		{"script that repeats a list", "-- berth.star --\nn = 500000000\nn *= [1]", "16 MiB for one value"},
+		{"script that squares", "-- berth.star --\nn = 3\nwhile True:\n    n = n * n", "16 MiB for one value"},
 		{"script that lists a range", "-- berth.star --\nlist(range(1000000000))", "budget of 10 million steps"},
-		{"script that doubles", "-- berth.star --\ns = 'x'\nwhile True:\n    s += s", "budget of"},
+		{"script that doubles", "-- berth.star --\ns = 'x'\nwhile True:\n    s += s", "16 MiB for one value"},
+		{"script that hoards", "-- berth.star --\nall = []\nwhile True:\n    all.append('x' * 100000)", "budget of 96 MiB"},
 	}
 }
 

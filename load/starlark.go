@@ -64,7 +64,7 @@ func (s *script) run(thread *starlark.Thread, file *tree.File) (starlark.StringD
 	if err != nil {
 		return nil, err
 	}
-	boundProducts(parsed)
+	boundOperators(parsed)
 	program, err := starlark.FileProgram(parsed, s.predeclared.Has)
 	if err != nil {
 		return nil, err

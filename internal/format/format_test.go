@@ -36,6 +36,9 @@ func TestTheSchemaTakesDescriptionsAndRefusesSlips(t *testing.T) {
 	samples, _ := filepath.Glob("../../render/testdata/keys/*.yaml")
 	examples, _ := filepath.Glob("../../examples/*/*.yaml")
 	for _, path := range append(samples, examples...) {
+		if filepath.Base(filepath.Dir(path)) == "testdata" { // what the examples render
+			continue
+		}
 		data, err := os.ReadFile(path)
 		if err == nil {
 			err = validate(data)
