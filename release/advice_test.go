@@ -74,3 +74,21 @@ func TestPodSecurityIsReportedOnce(t *testing.T) {
 	})
 	wantEqual(t, []int{len(plan.Problems), len(plan.Warnings)}, []int{1, 0})
 }
+
+func TestStatusFindsAWorkloadThatHasLostItsLabel(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.deploy(api("1"))
+	s.run("kubectl", "", "label", "deployment", "api", "berth.dev/app-")
+	status := must(s.client.Status(t.Context(), s.app))(t)
+	wantEqual(t, []any{status.Healthy, len(status.Drift)}, []any{true, 1})
+}
+
+func TestAClaimThatIsBeingDeletedCanStillBeSaved(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	description := api("1", "volumes: {/data: {claim: data}}") + "claims: {data: {size: 1Gi}}"
+	s.deploy(description)
+	s.run("kubectl", "", "delete", "pvc", "data", "--wait=false")
+	s.blocked(description, []string{"save what it holds"})
+}

@@ -45,6 +45,9 @@ func (op *operation) status(ctx context.Context) (*Status, error) {
 			d.steps = append(d.steps, s)
 		}
 	}
+	if err := each(d.steps, func(s *step) error { return d.findUnmarked(ctx, s) }); err != nil {
+		return nil, err
+	}
 	status := &Status{App: op.app.Name, Namespace: op.app.Namespace, Revision: d.current(), Inventory: d.outcome("").Inventory}
 	if d.latest.State == history.RolledBack {
 		status.Latest = new(revisionOf(d.latest.Header))
@@ -55,6 +58,18 @@ func (op *operation) status(ctx context.Context) (*Status, error) {
 	status.Healthy = !slices.ContainsFunc(status.Workloads, func(w WorkloadStatus) bool { return w.State != rollout.Ready })
 	status.Drift, err = d.drift(ctx)
 	return status, err
+}
+
+// findUnmarked looks for a workload that the lists have missed because someone has removed its marks.
+func (d *draft) findUnmarked(ctx context.Context, s *step) error {
+	if s.live != nil || !hasPods(s.ref) || runsOnce(s.ref) || s.unserved {
+		return nil
+	}
+	live, err := d.api.Get(ctx, s.address())
+	if live != nil && (ownerOf(live).Name == "" || ownerOf(live).Namespace == "") {
+		s.live = live
+	}
+	return ignoreForbidden(err)
 }
 
 // health returns a row for each workload, and for each other object that is not ready.

@@ -149,6 +149,10 @@ func (d *draft) examineExisting(ctx context.Context, s *step) error {
 	case ours && d.restores() && holdsData(s.ref):
 		s.spared = true
 		return nil
+	case terminating && kindOf(s.ref) == kindClaim:
+		d.block(s, "it is being deleted, and goes as soon as no pod uses it",
+			"save what it holds while its pods still run; once they have stopped and it is gone, a deploy makes an empty one")
+		return nil
 	case terminating && holdsData(s.ref):
 		d.block(s, "it is being deleted", "wait until it is gone")
 		return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/release"
 	"github.com/berth/berth/render"
+	"github.com/berth/berth/rollout"
 )
 
 func TestALogRepeatsThePlanOnlyIfItIsCutShort(t *testing.T) {
@@ -47,6 +48,24 @@ func TestAnAppWithoutHistoryIsNotCalledNew(t *testing.T) {
 	} {
 		if got := whereabouts(&release.Plan{Changes: []release.Change{{Action: action}}}); !strings.HasSuffix(got, want) {
 			t.Errorf("%s: got %q, want %q", action, got, want)
+		}
+	}
+}
+
+func TestARolloutWithoutTroubleIsNotCalledUnhealthy(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		status rollout.Status
+		want   string
+	}{
+		{rollout.Status{State: rollout.Progressing}, "is not ready yet"},
+		{rollout.Status{State: rollout.Progressing, Warnings: []string{"the new pods crash"}}, "is unhealthy"},
+		{rollout.Status{State: rollout.Failed, Diagnosis: &rollout.Diagnosis{}}, "is unhealthy"},
+	} {
+		console, output := newTestConsole()
+		console.Status(&release.Status{Workloads: []release.WorkloadStatus{{Name: "api", Status: c.status}}})
+		if !strings.Contains(output.String(), c.want) {
+			t.Errorf("want %q in:\n%s", c.want, output)
 		}
 	}
 }

@@ -21,8 +21,12 @@ func (s *stream) status(status *release.Status, now time.Time) []line {
 
 func (s *stream) statusTitle(status *release.Status, now time.Time) []line {
 	verdict := green.of("healthy")
-	if !status.Healthy {
+	switch troubled := func(w release.WorkloadStatus) bool { return w.State == rollout.Failed || len(w.Warnings) > 0 }; {
+	case status.Healthy:
+	case slices.ContainsFunc(status.Workloads, troubled):
 		verdict = red.of("unhealthy")
+	default:
+		verdict = yellow.of("not ready yet") // as in any rollout
 	}
 	current := cmp.Or(status.Revision, &release.Revision{})
 	lines := s.prose(2, bold.of(status.App), plain.of(place(current.Stage, status.Namespace)+" is "), verdict)
