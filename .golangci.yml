@@ -60,6 +60,7 @@ linters:
           files:
             - "!${base-path}/internal/sandbox/**"
             - "!${base-path}/internal/bench/**"
+            - "!${base-path}/internal/operator/operatortest/**"
             - "!${base-path}/internal/corpus/**"
             - "!${base-path}/cmd/berth-sandbox/**"
             - "!$test"

@@ -20,7 +20,8 @@ func (a *App) DeepCopyObject() runtime.Object { return a.DeepCopy() }
 
 // DeepCopyObject implements [runtime.Object].
 func (l *AppList) DeepCopyObject() runtime.Object {
-	list := &AppList{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy(), Items: slices.Clone(l.Items)}
+	list := &AppList{TypeMeta: l.TypeMeta, Items: slices.Clone(l.Items)}
+	l.DeepCopyInto(&list.ListMeta)
 	for i := range list.Items {
 		list.Items[i] = *l.Items[i].DeepCopy()
 	}
