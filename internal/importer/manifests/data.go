@@ -18,9 +18,10 @@ import (
 	"github.com/berth/berth/spec"
 )
 
+// holdsSecrets is true too of a Secret whose apiVersion or kind is misspelled.
 func holdsSecrets(u *unstructured.Unstructured) bool {
 	data, _ := u.Object["data"].(mapping)
-	return kindOf(u) == "Secret" && len(data) > 0
+	return strings.EqualFold(u.GetKind(), "Secret") && (len(data) > 0 || u.Object["stringData"] != nil)
 }
 
 // leaveSecretsOut drops the Secrets whose values have no file to go to.

@@ -79,6 +79,7 @@ func TestKindsOfInput(t *testing.T) {
 			[]string{`has no key "replica"`, `"replicas" was meant`},
 		},
 		"a name that no cluster takes": {"{apiVersion: v1, kind: ServiceAccount, metadata: {name: Web}}", []string{`will refuse the name "Web"`}},
+		"a misspelled Secret":          {deployment + "---\n{apiVersion: core/v1, kind: secret, metadata: {name: s}, stringData: {k: s3cr3t}}", []string{"!s3cr3t"}},
 		"the same object twice":        {deployment + deployment, []string{"  a:\n", "!objects"}},
 		"a count beside an old autoscaler": {
 			strings.Replace(deployment, "spec: {selector", "spec: {replicas: 3, selector", 1) +

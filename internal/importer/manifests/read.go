@@ -92,8 +92,10 @@ func (im *importer) readDocument(n *tree.Node) {
 		im.fail(n.Position(), "the object has no apiVersion or no kind", "give it both")
 	case version == "" || kind == "" || !described && !scheme.Scheme.Recognizes(gvk):
 		im.Note(placeOf(n), "skipped: this is no Kubernetes object", "")
-	case gvk.Version == "":
+	case !isVersion(gvk.Version):
 		im.fail(n.Get("apiVersion").Position(), fmt.Sprintf("%q is no API version", version), "write one such as apps/v1")
+	case !isKind(kind):
+		im.fail(n.Get("kind").Position(), fmt.Sprintf("%q is no kind", kind), "write one such as Deployment")
 	default:
 		known := len(im.mistakes)
 		u := &unstructured.Unstructured{Object: im.convertObject(im.upgrade(n))}
@@ -101,6 +103,15 @@ func (im *importer) readDocument(n *tree.Node) {
 			im.add(u, placeOf(n))
 		}
 	}
+}
+
+func isVersion(text string) bool {
+	return strings.HasPrefix(text, "v") && len(validation.IsDNS1035Label(text)) == 0
+}
+
+func isKind(text string) bool {
+	_, isBool := tree.Bool(text)
+	return !isBool && len(validation.IsDNS1035Label(strings.ToLower(text))) == 0
 }
 
 // add takes an object in, as whoever wrote it would have it.
