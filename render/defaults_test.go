@@ -89,6 +89,9 @@ func TestWhatKeysRender(t *testing.T) {
 			"Deployment " + main + ".livenessProbe":                   "{failureThreshold:3,httpGet:{path:/,port:http},initialDelaySeconds:3,periodSeconds:60}",
 			"Deployment " + main + ".readinessProbe.successThreshold": "2", "Deployment " + main + ".startupProbe": "",
 		}},
+		{"a startup probe from the liveness check", "port: 80, health: {ready: /ready, live: {http: /live, period: 1m}}", "", map[string]string{
+			"Deployment " + main + ".startupProbe": "{failureThreshold:30,httpGet:{path:/live,port:http},periodSeconds:2}",
+		}},
 		{"variables before their users", `env: {A: "$(Z) $$(Y)", Y: y, Z: $(POD_UID)}`, "", map[string]string{
 			"Deployment " + main + ".env[*].name": "POD_UID Z A NODE_NAME POD_IP POD_NAME POD_NAMESPACE POD_SERVICE_ACCOUNT Y",
 		}},

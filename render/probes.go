@@ -63,7 +63,9 @@ func (w *workload) addProbes(c *container, rendered *corev1.Container) {
 		switch {
 		case p.check.None, p.key == "startup" && p.own == nil && !w.production:
 		case hasMethod(p.check):
-			*targets[i] = w.probe(at, c, p)
+			*targets[i] = w.probe(at, p, handler(at, c, p))
+		case p.key == "startup" && rendered.LivenessProbe != nil: // or a slow start would count as death
+			*targets[i] = w.probe(at, p, rendered.LivenessProbe.ProbeHandler)
 		case p.own != nil, p.key == "ready" && c.Health != nil && !hasMethod(probes[1].check) && !hasMethod(probes[2].check):
 			at.Error("the probe has timings and no check", "add one of http, tcp, grpc and exec")
 		}
@@ -73,12 +75,12 @@ func (w *workload) addProbes(c *container, rendered *corev1.Container) {
 	}
 }
 
-func (w *workload) probe(at findings.Scope, c *container, p probe) *corev1.Probe {
+func (w *workload) probe(at findings.Scope, p probe, check corev1.ProbeHandler) *corev1.Probe {
 	if !w.production {
 		p.period, p.failures = 0, 0
 	}
 	rendered := &corev1.Probe{
-		ProbeHandler:        handler(at, c, p),
+		ProbeHandler:        check,
 		InitialDelaySeconds: seconds(valueOr(p.check.Delay, 0)),
 		PeriodSeconds:       seconds(valueOr(p.check.Period, p.period)),
 		TimeoutSeconds:      seconds(valueOr(p.check.Timeout, 0)),

@@ -19,6 +19,9 @@ func (r *renderer) renderService(name string, s *spec.Service) {
 	template := w.podTemplate(w.renderAccess())
 	exposed := w.renderExpose()
 	scale := w.scale()
+	if w.volumes.lone != "" && scale.most > 1 {
+		w.at.At("replicas").Error("only one pod can mount the ReadWriteOncePod claim "+w.volumes.lone, "write replicas: 1, or give the claim another access")
+	}
 
 	var own Object
 	switch s.Kind {

@@ -22,7 +22,9 @@ type podVolumes struct {
 	byName map[string]volume
 	// exclusive names the claims that only one node can mount.
 	exclusive []string
-	owners    []ownedVolume
+	// lone is one of them that only one pod can mount, if there is such a claim.
+	lone   string
+	owners []ownedVolume
 }
 
 // volume is a pod's volume, or the template of a claim for each pod.
@@ -95,6 +97,9 @@ func (w *workload) mount(at findings.Scope, mountPath string, v spec.Volume) cor
 			if access = declared.Access; v.Access != "" {
 				at.At("access").Error("the claim "+v.Claim+" is declared under claims", "set access there")
 			}
+		}
+		if access == string(corev1.ReadWriteOncePod) {
+			w.volumes.lone = v.Claim
 		}
 		if access == "" || strings.HasPrefix(access, "ReadWriteOnce") {
 			w.volumes.exclusive = append(w.volumes.exclusive, v.Claim)

@@ -16,7 +16,7 @@ type Health struct {
 	// Default: every 10s, and three failures count.
 	Live *Check `json:"live,omitempty"`
 	// The probe that holds the other two back while the container starts.
-	// Default: every 2s, and thirty failures count.
+	// Default: every 2s, and thirty failures count. With no check at the top, it takes that of `live`.
 	Startup *Check `json:"startup,omitempty"`
 }
 
