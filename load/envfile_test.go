@@ -13,7 +13,7 @@ func FuzzEnvFile(f *testing.F) {
 	}
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\r", `\r`)
 	f.Fuzz(func(t *testing.T, text string) {
-		parseEnvFile(".env", []byte(text))
+		_, _ = parseEnvFile(".env", []byte(text))
 		if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
 			return
 		}

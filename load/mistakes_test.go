@@ -107,7 +107,7 @@ func TestOptionsThatWouldDoNothing(t *testing.T) {
 	dir := folder(t, "name: a\nvars: {version: 1, needed: null}\ndefaultStage: dev\nstages: {dev: , prod: {context: '${{ needed }}'}}")
 	for text, options := range map[string]load.Options{
 		`there is no stage "prd"; try "prod"`:         {Stage: "prd"},
-		`unknown variable "verison"; try "version"`:   {Vars: map[string]string{"verison": "2"}},
+		`unknown variable "vesrion"; try "version"`:   {Vars: map[string]string{"vesrion": "2"}},
 		`variable "needed" has no default; set it wi`: {Stage: "prod"},
 		`not a valid name`:                            {Namespace: "A"},
 		`not a valid image tag`:                       {Tag: "a/b"},
