@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/load"
+	"github.com/berth/berth/render"
 )
 
 func TestMistakesAreFoundAtTheirLines(t *testing.T) {
@@ -35,8 +36,12 @@ func TestMistakesAreFoundAtTheirLines(t *testing.T) {
 					}
 				}
 			}
+			app, err := load.File(t.Context(), dir, load.Options{})
+			if err == nil {
+				_, err = render.App(app)
+			}
 			var findings diag.List
-			if _, err := load.File(t.Context(), dir, load.Options{}); !errors.As(err, &findings) {
+			if !errors.As(err, &findings) {
 				t.Fatalf("got %v, want findings", err)
 			}
 			for _, f := range findings {
