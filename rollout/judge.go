@@ -27,6 +27,8 @@ type inquiry struct {
 	patience Patience
 	// advanced is when any rollout last advanced, which may make room for this one.
 	advanced time.Time
+	// freed says that an old pod has gone during the wait, and given back its share of a quota.
+	freed bool
 	// excused holds the Secrets and ConfigMaps whose absence, if reported, is past or will pass.
 	excused map[reference]bool
 }
@@ -139,6 +141,7 @@ func (q inquiry) weigh(w view) verdict {
 	if !v.suspect.harmless && !q.Now.Before(v.suspect.due) {
 		if v.suspect.cause == ProgressDeadline && len(findings) > 1 {
 			v.suspect = findings[1] // what held the pods up says more than that time ran out
+			v.suspect.text = overdue + v.suspect.text
 		}
 		v.State, v.Warnings = Failed, w.Warnings
 	}
@@ -153,7 +156,8 @@ func (q inquiry) due(s *symptom, w view) time.Time {
 	from, patience := latest(s.began, q.Since), s.patience
 	if s.cause == Unschedulable || s.cause == QuotaExceeded {
 		from = latest(from, q.advanced)
-		if q.roomIsComing(w) {
+		// A controller is not told that a quota has room again, and retries ever more rarely.
+		if q.roomIsComing(w) || s.cause == QuotaExceeded && q.freed {
 			patience = max(patience, q.patience.ScaleUp)
 		}
 	}

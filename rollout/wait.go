@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -16,6 +17,9 @@ const (
 	// A deadline that has passed is overrun by at most this, to fetch the evidence.
 	lastWords = 2 * time.Second
 )
+
+// overdue begins the summary of a rollout that ran out of time.
+const overdue = "not ready in time: "
 
 var errClosed = errors.New("the watcher is closed")
 
@@ -30,6 +34,7 @@ type wait struct {
 	told  Status
 	since time.Time // of the last progress
 	best  [3]int    // the most pods that were ever updated, placed and ready
+	freed bool      // an old pod has gone
 }
 
 func newWait(w *Watcher, target Target) *wait {
@@ -118,12 +123,16 @@ func (t *wait) step(ctx context.Context, now facts) bool {
 
 func (t *wait) judge(now facts) verdict {
 	now.Since = t.since
-	return inquiry{Snapshot: now.Snapshot, patience: t.watcher.opts.Patience, advanced: t.watcher.progress(time.Time{}), excused: t.excused}.judge()
+	return inquiry{
+		Snapshot: now.Snapshot, patience: t.watcher.opts.Patience,
+		advanced: t.watcher.progress(time.Time{}), freed: t.freed, excused: t.excused,
+	}.judge()
 }
 
 // hasAdvanced goes by records, so that a pod that is ready between its crashes is no progress.
 func (t *wait) hasAdvanced(v verdict) bool {
 	advanced := v.old < t.last.old
+	t.freed = t.freed || advanced
 	for i, n := range [...]int{int(v.Updated), v.placed, int(v.Ready)} {
 		if n > t.best[i] {
 			t.best[i], advanced = n, true
@@ -161,14 +170,14 @@ func (t *wait) giveUp(caller context.Context) (Status, error) {
 	case !errors.Is(err, context.DeadlineExceeded):
 		return t.told, err
 	}
-	s := &symptom{cause: Timeout, text: "not ready in time: " + t.last.Message, evidence: t.last.Warnings,
+	s := &symptom{cause: Timeout, text: overdue + t.last.Message, evidence: t.last.Warnings,
 		key: []string{"rollout", "timeout"}, cure: "if it only needs longer, raise the timeout"}
 	if _, isJob := t.object.(*batchv1.Job); isJob {
 		s.text, s.key = "not finished in time: "+t.last.Message, []string{"timeout"}
 	}
 	if suspect := t.last.suspect; suspect != nil {
 		s = suspect
-		s.text = "not ready in time: " + s.text
+		s.text = overdue + strings.TrimPrefix(s.text, overdue)
 	}
 	ctx, cancel := context.WithTimeout(t.watcher.life, lastWords)
 	defer cancel()
