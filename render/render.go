@@ -15,7 +15,10 @@ import (
 )
 
 // App validates and renders an app. If anything is wrong, the error is a [diag.List] of all of it.
-func App(app *spec.App) (*Result, error) {
+func App(app *spec.App) (*Result, error) { return renderApp(app, func([]Object) {}) }
+
+// renderApp hands the objects of each service to finished, once nothing more will change them.
+func renderApp(app *spec.App, finished func([]Object)) (*Result, error) {
 	if app == nil {
 		return nil, errors.New("render: the app is nil")
 	}
@@ -32,7 +35,9 @@ func App(app *spec.App) (*Result, error) {
 	r.renderData()
 	for _, name := range sortedKeys(app.Services) {
 		if service := app.Services[name]; service != nil {
+			first := len(r.objects)
 			r.renderService(name, service)
+			finished(r.objects[first:])
 		}
 	}
 	for _, name := range sortedKeys(app.Jobs) {

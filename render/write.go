@@ -5,18 +5,51 @@ import (
 	"encoding/json"
 	"io"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/yamlout"
+	"github.com/berth/berth/spec"
 )
 
 // WriteYAML prints objects as YAML documents, with the values of any Secret among them.
-func WriteYAML(w io.Writer, objects []Object) error {
+func WriteYAML(w io.Writer, objects []Object) error { return writeYAML(w, objects, nil) }
+
+// WriteApp prints what [WriteYAML] prints for the objects of [App], and returns the warnings.
+// A large app takes far less memory this way. If the app is wrong, nothing is printed.
+func WriteApp(w io.Writer, app *spec.App) (warnings diag.List, err error) {
+	// As text, an object takes a fraction of what its maps do. Only what sorting needs stays beside it.
+	texts := map[*unstructured.Unstructured]string{}
+	var buffer []byte
+	result, err := renderApp(app, func(objects []Object) {
+		for _, o := range objects {
+			buffer = yamlout.Append(buffer[:0], o.Object)
+			texts[o.Unstructured] = string(buffer)
+			o.Object = map[string]any{
+				"apiVersion": o.GetAPIVersion(), "kind": o.GetKind(),
+				"metadata": map[string]any{"name": o.GetName(), "namespace": o.GetNamespace()},
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result.Warnings, writeYAML(w, result.Objects, texts)
+}
+
+// writeYAML takes an object's text from texts, where it has one.
+func writeYAML(w io.Writer, objects []Object, texts map[*unstructured.Unstructured]string) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	var document []byte
 	for i, object := range objects {
 		if document = document[:0]; i > 0 {
 			document = append(document, "---\n"...)
 		}
-		document = yamlout.Append(document, object.Object)
+		if text, ok := texts[object.Unstructured]; ok {
+			document = append(document, text...)
+		} else {
+			document = yamlout.Append(document, object.Object)
+		}
 		if _, err := out.Write(document); err != nil {
 			return err
 		}

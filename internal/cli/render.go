@@ -78,6 +78,9 @@ the values of secrets; --no-secrets leaves them out.`,
 }
 
 func (f *renderFlags) run(ctx context.Context, inv *invocation) error {
+	if f.output == formatYAML && f.folder == "" && f.other == "" && !f.noSecrets && !f.argoCD && !f.asApp && !f.images.pin {
+		return f.printPlain(ctx, inv)
+	}
 	app, result, err := f.render(ctx, f.description)
 	if err != nil {
 		return err
@@ -102,6 +105,17 @@ func (f *renderFlags) run(ctx context.Context, inv *invocation) error {
 		return render.WriteJSON(inv.Out, result.Objects)
 	}
 	return render.WriteYAML(inv.Out, result.Objects)
+}
+
+// printPlain needs no object once it is text, which saves a large app much memory.
+func (f *renderFlags) printPlain(ctx context.Context, inv *invocation) error {
+	app, err := f.description.load(ctx)
+	if err != nil {
+		return err
+	}
+	warnings, err := render.WriteApp(inv.Out, app)
+	inv.Findings(warnings)
+	return err
 }
 
 func (f *renderFlags) render(ctx context.Context, description descriptionFlags) (*spec.App, *render.Result, error) {
