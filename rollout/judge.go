@@ -141,7 +141,7 @@ func (q inquiry) weigh(w view) verdict {
 	if !v.suspect.harmless && !q.Now.Before(v.suspect.due) {
 		if v.suspect.cause == ProgressDeadline && len(findings) > 1 {
 			v.suspect = findings[1] // what held the pods up says more than that time ran out
-			v.suspect.text = overdue + v.suspect.text
+			v.suspect.overdue = true
 		}
 		v.State, v.Warnings = Failed, w.Warnings
 	}

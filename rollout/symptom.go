@@ -37,7 +37,11 @@ type symptom struct {
 	// quiet is the time before which it is not even worth a warning.
 	quiet time.Time
 	due   time.Time
+	// overdue is set if the symptom is blamed because the rollout ran out of time.
+	overdue bool
 }
+
+const notInTime = "not ready in time: "
 
 func deleted() *symptom {
 	return &symptom{cause: Deleted, text: "it was deleted during the wait", cure: "find out what deleted it, and deploy again"}
@@ -113,6 +117,9 @@ func (s *symptom) logKey() string {
 
 // diagnose words the symptom for people, with the end of its container's log if there is one.
 func (s symptom) diagnose(o Object, log string, redact func(string) string) *Diagnosis {
+	if s.overdue {
+		s.text = notInTime + s.text
+	}
 	// Masking comes first: a cure may quote the log, and a cut could halve a value.
 	var output []string
 	for _, text := range append(slices.Clone(s.output), log) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -17,9 +16,6 @@ const (
 	// A deadline that has passed is overrun by at most this, to fetch the evidence.
 	lastWords = 2 * time.Second
 )
-
-// overdue begins the summary of a rollout that ran out of time.
-const overdue = "not ready in time: "
 
 var errClosed = errors.New("the watcher is closed")
 
@@ -170,14 +166,14 @@ func (t *wait) giveUp(caller context.Context) (Status, error) {
 	case !errors.Is(err, context.DeadlineExceeded):
 		return t.told, err
 	}
-	s := &symptom{cause: Timeout, text: overdue + t.last.Message, evidence: t.last.Warnings,
+	s := &symptom{cause: Timeout, text: notInTime + t.last.Message, evidence: t.last.Warnings,
 		key: []string{"rollout", "timeout"}, cure: "if it only needs longer, raise the timeout"}
 	if _, isJob := t.object.(*batchv1.Job); isJob {
 		s.text, s.key = "not finished in time: "+t.last.Message, []string{"timeout"}
 	}
 	if suspect := t.last.suspect; suspect != nil {
 		s = suspect
-		s.text = overdue + strings.TrimPrefix(s.text, overdue)
+		s.overdue = true
 	}
 	ctx, cancel := context.WithTimeout(t.watcher.life, lastWords)
 	defer cancel()
