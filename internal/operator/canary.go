@@ -21,17 +21,17 @@ func (rc *reconciliation) attend(ctx context.Context, status *release.Status) (a
 	case c == nil && status.Latest != nil:
 		// The last leader has aborted it, and has ended before it could say so.
 		cause := worded(v1alpha1.Finding{Cause: string(release.CanaryAborted), Message: status.Latest.Cause})
-		rc.recordEnd(release.RolledBack, continuing).Message = fmt.Sprintf("%s. Revision %d is back.", sentence(cause), status.Revision.Number)
+		rc.status.recordEnd(release.RolledBack, continuing).Message = fmt.Sprintf("%s. Revision %d is back.", sentence(cause), status.Revision.Number)
 		rc.app.Status.Diagnosis = []v1alpha1.Finding{cause}
-		return rc.failed(), nil
+		return rc.status.failed(), nil
 	case c == nil:
 	case status.Revision.State == release.Paused && !rc.canDecide(status) && len(failedCanaries(status)) == 0:
-		result := rc.waiting()
+		result := rc.status.waiting()
 		result.unhealthy = !status.Healthy
 		return result, nil
 	default:
 		// Whoever has decided may wait for Paused next.
-		if err := rc.updateStatus(ctx, appState{phase: reconciling, reason: v1alpha1.ReasonCanary, message: describeCanary(c)}); err != nil {
+		if err := rc.status.update(ctx, appState{phase: reconciling, reason: v1alpha1.ReasonCanary, message: describeCanary(c)}); err != nil {
 			return appState{}, err
 		}
 	}
@@ -65,7 +65,7 @@ func failedCanaries(status *release.Status) (failures []release.Failure) {
 
 // hasUnwantedCanary reports whether a canary is in place that the App has moved on from, has failed, or is to be aborted.
 func (rc *reconciliation) hasUnwantedCanary() bool {
-	if rc.inspected == nil || rc.inspected.Canary == nil || rc.hasFailed() {
+	if rc.inspected == nil || rc.inspected.Canary == nil || rc.status.hasFailed() {
 		return false
 	}
 	c := rc.inspected.Canary
@@ -84,7 +84,7 @@ func (rc *reconciliation) abort(ctx context.Context, undeployable appState) (app
 	defer permit.release()
 	options := rc.account.options(func(e release.Event) {
 		if permit.observe(e); e.Type != release.EventStarted {
-			rc.forwardEvent(ctx, e)
+			rc.events.forward(ctx, e)
 		}
 	})
 	options.Metrics = rc.prometheus.admit
@@ -99,7 +99,7 @@ func (rc *reconciliation) abort(ctx context.Context, undeployable appState) (app
 		outcome.Failures = failures
 	}
 	if rc.noteOutcome(outcome); isOwn {
-		return rc.record(outcome, continuing), nil
+		return rc.status.record(outcome, continuing), nil
 	}
 	return undeployable, nil
 }

@@ -19,8 +19,8 @@ type canaryPlace struct {
 }
 
 // noteCanary puts a canary into the status, or takes it out. The generation is 0 if only the status can know it.
-func (rc *reconciliation) noteCanary(c *release.Canary, generation int64) {
-	status := &rc.app.Status
+func (s *statusKeeper) noteCanary(c *release.Canary, generation int64) {
+	status := &s.app.Status
 	if c == nil || c.Task == string(canary.Done) {
 		status.Canary = nil
 		return
@@ -29,7 +29,7 @@ func (rc *reconciliation) noteCanary(c *release.Canary, generation int64) {
 		generation = status.Canary.Generation
 	}
 	status.Canary = &v1alpha1.Canary{
-		ID: canaryID(rc.app.UID, c.Revision), Generation: generation, Revision: int64(c.Revision),
+		ID: canaryID(s.app.UID, c.Revision), Generation: generation, Revision: int64(c.Revision),
 		Phase: string(c.Phase), Step: int32(c.Step), Steps: int32(c.Steps), Reason: clip(c.Reason, longestText),
 		Services: convert(c.Services, func(s release.CanaryService) v1alpha1.CanaryService {
 			return v1alpha1.CanaryService{
@@ -44,14 +44,14 @@ func (rc *reconciliation) noteCanary(c *release.Canary, generation int64) {
 }
 
 // waiting returns the state of an App whose canary waits for a person.
-func (rc *reconciliation) waiting() appState {
-	c := rc.app.Status.Canary
+func (s *statusKeeper) waiting() appState {
+	c := s.app.Status.Canary
 	message := fmt.Sprintf("the canary of revision %d waits at step %d of %d", c.Revision, c.Step, c.Steps)
 	if c.Reason != "" {
 		message += " (" + c.Reason + ")"
 	}
 	message += fmt.Sprintf("; annotate the App with %s=%s/%d or %s=%[2]s", v1alpha1.AnnotationPromote, c.ID, c.Step, v1alpha1.AnnotationAbort)
-	if annotation := decisionsOf(rc.app).malformed(); annotation != "" {
+	if annotation := decisionsOf(s.app).malformed(); annotation != "" {
 		message += "; the present value of " + annotation + " is not of that form"
 	}
 	return appState{phase: paused, reason: v1alpha1.ReasonAwaitingDecision, message: message}

@@ -156,7 +156,7 @@ func (r *reconciler) reconcileApp(ctx context.Context, key types.NamespacedName,
 	} else if err != nil {
 		return 0, err
 	}
-	return (&reconciliation{reconciler: r, key: key, app: app, written: app.Status.DeepCopy(), edited: edited}).run(ctx)
+	return r.newReconciliation(app, edited).run(ctx)
 }
 
 func (r *reconciler) forget(key types.NamespacedName) {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/berth/berth/api/v1alpha1"
 	"github.com/berth/berth/load"
@@ -77,11 +77,11 @@ func (rc *reconciliation) deploy(ctx context.Context, why trigger) (appState, er
 		return appState{}, err
 	}
 	if rc.app.Status.ObservedGeneration != rc.app.Generation {
-		if err := rc.updateStatus(ctx, appState{phase: reconciling, reason: v1alpha1.ReasonDeploying, message: "planning"}); err != nil {
+		if err := rc.status.update(ctx, appState{phase: reconciling, reason: v1alpha1.ReasonDeploying, message: "planning"}); err != nil {
 			return appState{}, err
 		}
 		for _, warning := range rendered.Warnings {
-			rc.warningEvent(ctx, reasonWarning, sentence(ofMistake(warning)))
+			rc.events.warning(ctx, reasonWarning, sentence(ofMistake(warning)))
 		}
 	}
 	outcome, err := rc.follow(ctx, rendered, why)
@@ -90,11 +90,11 @@ func (rc *reconciliation) deploy(ctx context.Context, why trigger) (appState, er
 		rc.noteOutcome(outcome)
 	}
 	if errors.Is(err, release.ErrPaused) {
-		rc.recordEnd(release.Paused, why)
-		return rc.waiting(), nil
+		rc.status.recordEnd(release.Paused, why)
+		return rc.status.waiting(), nil
 	}
 	if _, failed := errors.AsType[*release.FailedError](err); err == nil || failed && outcome != nil {
-		return rc.record(outcome, why), nil
+		return rc.status.record(outcome, why), nil
 	}
 	if errors.Is(err, errSuperseded) || ctx.Err() != nil {
 		return appState{}, err
@@ -102,7 +102,7 @@ func (rc *reconciliation) deploy(ctx context.Context, why trigger) (appState, er
 	if result, err := rc.stateOfError(err); err == nil {
 		return result, nil
 	}
-	rc.log(ctx).Error(err, "the deploy was cut short")
+	log.FromContext(ctx).Error(err, "the deploy was cut short")
 	return appState{phase: reconciling, reason: v1alpha1.ReasonRetrying, message: err.Error(), retry: true}, nil
 }
 
@@ -119,7 +119,7 @@ func (rc *reconciliation) follow(ctx context.Context, rendered *render.Result, w
 	options := deployOptions(rc.app, why, rc.account.options(func(e release.Event) {
 		permit.observe(e)
 		progress.observe(e)
-		rc.forwardEvent(ctx, e)
+		rc.events.forward(ctx, e)
 	}))
 	options.Metrics, options.Decide = rc.prometheus.admit, decider.decide
 
@@ -149,7 +149,7 @@ func (rc *reconciliation) cancelIfSuperseded(ctx context.Context, deployed metav
 			app := &v1alpha1.App{}
 			err := rc.live.Get(ctx, rc.key, app)
 			if apierrors.IsNotFound(err) || err == nil && rc.supersedes(ctx, app, deployed) {
-				rc.log(ctx).Info("the deploy gives way, since the App has changed")
+				log.FromContext(ctx).Info("the deploy gives way, since the App has changed")
 				stop(errSuperseded)
 				return
 			} else if err == nil && app.Generation != deployed.Generation {
@@ -180,41 +180,10 @@ func (rc *reconciliation) supersedes(ctx context.Context, app *v1alpha1.App, dep
 	return err == nil && plan.Err() == nil
 }
 
-// record puts the result of a deploy into the status, so that the deploy is not repeated.
-func (rc *reconciliation) record(outcome *release.Outcome, why trigger) appState {
-	last := rc.recordEnd(release.Succeeded, why)
-	diagnosis := convert(outcome.Failures, ofFailure)
-	// A workload that was unhealthy before the deploy makes the app unhealthy, but does not fail this generation.
-	if len(diagnosis) == 0 || len(outcome.Unhealthy) > 0 && outcome.Revision.State == release.Succeeded {
-		return rc.healthOf(diagnosis, convert(outcome.Unhealthy, func(name string) string { return name + " is not ready" }))
-	}
-	last.State, last.Message = string(outcome.State), summary(diagnosis)
-	if back := outcome.RolledBackTo; back != nil {
-		last.Message += fmt.Sprintf(". Revision %d is back.", back.Number)
-	} else if outcome.NotRolledBack != "" {
-		last.Message += ". Not rolled back: " + outcome.NotRolledBack
-	}
-	rc.app.Status.Diagnosis = bounded(diagnosis)
-	return rc.failed()
-}
-
-func (rc *reconciliation) recordEnd(state release.State, why trigger) *v1alpha1.Deploy {
-	rc.app.Status.LastDeploy = &v1alpha1.Deploy{
-		Generation: rc.app.Generation, Retry: retryOf(rc.app), State: string(state), Resumed: why == resuming, Finished: metav1.Now().Rfc3339Copy(),
-	}
-	return rc.app.Status.LastDeploy
-}
-
 // noteOutcome notes what a deploy or an abort has left in the cluster.
 func (rc *reconciliation) noteOutcome(outcome *release.Outcome) {
-	rc.noteRevision(cmp.Or(outcome.RolledBackTo, outcome.Revision))
-	rc.noteCanary(outcome.Canary, rc.app.Generation)
+	rc.status.noteRevision(cmp.Or(outcome.RolledBackTo, outcome.Revision))
+	rc.status.noteCanary(outcome.Canary, rc.app.Generation)
 	rc.watches.set(rc.key, rc.account, outcome.Inventory)
 	rc.inspected = nil
-}
-
-func (rc *reconciliation) noteRevision(revision *release.Revision) {
-	if revision != nil {
-		rc.app.Status.Revision = new(int64(revision.Number))
-	}
 }

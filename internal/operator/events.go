@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"hash/crc32"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/berth/berth/api/v1alpha1"
@@ -24,58 +24,64 @@ const (
 // longestNote is the API's limit for an Event.
 const longestNote = 1024
 
-func (rc *reconciliation) log(ctx context.Context) logr.Logger { return log.FromContext(ctx) }
-
-func (rc *reconciliation) normalEvent(ctx context.Context, reason, note string) {
-	rc.emit(ctx, corev1.EventTypeNormal, reason, note)
+// announcer records the Events of one reconcile.
+type announcer struct {
+	app      *v1alpha1.App
+	recorder events.EventRecorder
+	// announced is where the canary was at its last Event.
+	announced canaryPlace
 }
 
-func (rc *reconciliation) warningEvent(ctx context.Context, reason, note string) {
-	rc.emit(ctx, corev1.EventTypeWarning, reason, note)
+func (a *announcer) normal(ctx context.Context, reason, note string) {
+	a.emit(ctx, corev1.EventTypeNormal, reason, note)
+}
+
+func (a *announcer) warning(ctx context.Context, reason, note string) {
+	a.emit(ctx, corev1.EventTypeWarning, reason, note)
 }
 
 // emit records an Event about the App, and logs it.
-func (rc *reconciliation) emit(ctx context.Context, kind, reason, note string) {
-	rc.log(ctx).Info(note, "reason", reason, "generation", rc.app.Generation)
+func (a *announcer) emit(ctx context.Context, kind, reason, note string) {
+	log.FromContext(ctx).Info(note, "reason", reason, "generation", a.app.Generation)
 	app := &corev1.ObjectReference{
 		APIVersion: v1alpha1.GroupVersion.String(), Kind: appKind.Kind,
-		Namespace: rc.key.Namespace, Name: rc.key.Name, UID: rc.app.UID, ResourceVersion: rc.app.ResourceVersion,
+		Namespace: a.app.Namespace, Name: a.app.Name, UID: a.app.UID, ResourceVersion: a.app.ResourceVersion,
 	}
 	// The recorder merges Events that differ only in their notes, so each note gets its own action.
-	rc.recorder.Eventf(app, nil, kind, reason, actionFor(note), "%s", clip(note, longestNote))
+	a.recorder.Eventf(app, nil, kind, reason, actionFor(note), "%s", clip(note, longestNote))
 }
 
 func actionFor(note string) string {
 	return fmt.Sprintf("Reconcile-%08x", crc32.ChecksumIEEE([]byte(note)))
 }
 
-// forwardEvent passes on what an operation reports. Jobs' logs stay with their pods.
-func (rc *reconciliation) forwardEvent(ctx context.Context, e release.Event) {
+// forward passes on what an operation reports. Jobs' logs stay with their pods.
+func (a *announcer) forward(ctx context.Context, e release.Event) {
 	switch e.Type {
 	case release.EventStarted:
-		rc.normalEvent(ctx, v1alpha1.ReasonDeploying, fmt.Sprintf("deploying generation %d as revision %d", rc.app.Generation, e.Revision.Number))
+		a.normal(ctx, v1alpha1.ReasonDeploying, fmt.Sprintf("deploying generation %d as revision %d", a.app.Generation, e.Revision.Number))
 	case release.EventCanary:
-		if c := e.Canary; c.Phase != release.PhaseConfirm && rc.announced != (canaryPlace{c.Revision, c.Phase, c.Step}) && c.Task != taskScale {
-			rc.announced = canaryPlace{c.Revision, c.Phase, c.Step}
-			rc.normalEvent(ctx, v1alpha1.ReasonCanary, describeCanary(c))
+		if c := e.Canary; c.Phase != release.PhaseConfirm && a.announced != (canaryPlace{c.Revision, c.Phase, c.Step}) && c.Task != taskScale {
+			a.announced = canaryPlace{c.Revision, c.Phase, c.Step}
+			a.normal(ctx, v1alpha1.ReasonCanary, describeCanary(c))
 		}
 	case release.EventRollingBack:
-		rc.warningEvent(ctx, v1alpha1.ReasonRollingBack, fmt.Sprintf("going back to revision %d", e.Revision.Number))
+		a.warning(ctx, v1alpha1.ReasonRollingBack, fmt.Sprintf("going back to revision %d", e.Revision.Number))
 	case release.EventPlanned:
 		if e.Plan.Err() == nil && e.Plan.HasChanges() {
 			for _, risk := range e.Plan.RiskDetails {
 				risk.Message = "the plan " + risk.Message
-				rc.warningEvent(ctx, reasonWarning, sentence(ofProblem(risk)))
+				a.warning(ctx, reasonWarning, sentence(ofProblem(risk)))
 			}
 			for _, warning := range e.Plan.Warnings {
-				rc.warningEvent(ctx, reasonWarning, sentence(ofProblem(warning)))
+				a.warning(ctx, reasonWarning, sentence(ofProblem(warning)))
 			}
 		}
 	case release.EventWarning:
-		rc.log(ctx).Info(e.Message, "workload", e.Workload)
+		log.FromContext(ctx).Info(e.Message, "workload", e.Workload)
 	case release.EventWaiting:
-		rc.log(ctx).Info(e.Message)
+		log.FromContext(ctx).Info(e.Message)
 	case release.EventApplied:
-		rc.log(ctx).V(1).Info("applied", "action", e.Action, "object", e.Object.String())
+		log.FromContext(ctx).V(1).Info("applied", "action", e.Action, "object", e.Object.String())
 	}
 }

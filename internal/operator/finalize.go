@@ -58,13 +58,13 @@ func (rc *reconciliation) finalize(ctx context.Context) error {
 		return nil
 	}
 	if rc.app.Spec.Suspend {
-		rc.normalEvent(ctx, reasonLeftBehind, "the App was suspended, so its objects stay")
+		rc.events.normal(ctx, reasonLeftBehind, "the App was suspended, so its objects stay")
 	} else if err := rc.deleteApp(ctx); err != nil {
 		_, unknown := rc.stateOfError(err)
 		if ctx.Err() != nil || unknown != nil && time.Since(rc.app.DeletionTimestamp.Time) < finalizeTimeout {
 			return err
 		}
-		rc.warningEvent(ctx, reasonLeftBehind, fmt.Sprintf("its objects stay; to remove them, run: berth delete --take-over --app %s -n %s. The cause: %s",
+		rc.events.warning(ctx, reasonLeftBehind, fmt.Sprintf("its objects stay; to remove them, run: berth delete --take-over --app %s -n %s. The cause: %s",
 			rc.key.Name, rc.key.Namespace, err))
 	}
 	return client.IgnoreNotFound(rc.editFinalizers(ctx, rc.app.ObjectMeta, controllerutil.RemoveFinalizer))
@@ -84,7 +84,7 @@ func (rc *reconciliation) deleteApp(ctx context.Context) error {
 		if permit.observe(e); e.Type == release.EventApplied {
 			permit.expireSoon()
 		}
-		rc.forwardEvent(ctx, e)
+		rc.events.forward(ctx, e)
 	})}
 	options.Timeout = deleteTimeout
 	outcome, err := account.engine.Delete(ctx, rc.releaseApp(), options)
@@ -97,6 +97,6 @@ func (rc *reconciliation) deleteApp(ctx context.Context) error {
 	if len(outcome.Kept) > 0 {
 		note += ", and kept " + firstOf(convert(outcome.Kept, render.Ref.String), ", ")
 	}
-	rc.normalEvent(ctx, reasonDeleted, note)
+	rc.events.normal(ctx, reasonDeleted, note)
 	return nil
 }

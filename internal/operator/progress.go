@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/berth/berth/api/v1alpha1"
 	"github.com/berth/berth/release"
 	"github.com/berth/berth/rollout"
@@ -93,10 +95,10 @@ func (rc *reconciliation) report(ctx context.Context, p *progress, ended <-chan 
 		}
 		if current, ok := p.appState(); ok {
 			if canary, known := p.canaryOf(rc.app.Status.Canary); known {
-				rc.noteCanary(canary, rc.app.Generation)
+				rc.status.noteCanary(canary, rc.app.Generation)
 			}
-			if err := rc.updateStatus(ctx, current); err != nil && ctx.Err() == nil {
-				rc.log(ctx).Error(err, "the progress could not be written")
+			if err := rc.status.update(ctx, current); err != nil && ctx.Err() == nil {
+				log.FromContext(ctx).Error(err, "the progress could not be written")
 			}
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/berth/berth/api/v1alpha1"
 	"github.com/berth/berth/release"
@@ -23,13 +25,18 @@ type reconciliation struct {
 	*reconciler
 	key     types.NamespacedName
 	app     *v1alpha1.App
-	written *v1alpha1.AppStatus // the status as the server has it
+	status  *statusKeeper
+	events  *announcer
 	edited  <-chan struct{}
 	account *account
 	// inspected is how the app was found, unless it has been changed since.
 	inspected *release.Status
-	// announced is where the canary was at its last Event.
-	announced canaryPlace
+}
+
+func (r *reconciler) newReconciliation(app *v1alpha1.App, edited <-chan struct{}) *reconciliation {
+	events := &announcer{app: app, recorder: r.recorder}
+	status := &statusKeeper{app: app, written: app.Status.DeepCopy(), writer: r.writer, metrics: r.metrics, events: events}
+	return &reconciliation{reconciler: r, key: client.ObjectKeyFromObject(app), app: app, status: status, events: events, edited: edited}
 }
 
 func (rc *reconciliation) releaseApp() release.App {
@@ -47,7 +54,7 @@ func (rc *reconciliation) run(ctx context.Context) (time.Duration, error) {
 	} else if err != nil {
 		return 0, err
 	}
-	if err := rc.updateStatus(ctx, result); err != nil {
+	if err := rc.status.update(ctx, result); err != nil {
 		return 0, err
 	}
 	if result.retry {
@@ -80,33 +87,15 @@ func (rc *reconciliation) sync(ctx context.Context) (_ appState, err error) {
 }
 
 func (rc *reconciliation) deployOrMaintain(ctx context.Context) (appState, error) {
-	if rc.lastDeploy() != nil {
+	if rc.status.lastDeploy() != nil {
 		return rc.maintain(ctx)
 	}
 	result, err := rc.deploy(ctx, asked)
-	if err == nil && rc.lastDeploy() == nil && rc.app.Status.Revision != nil {
+	if err == nil && rc.status.lastDeploy() == nil && rc.app.Status.Revision != nil {
 		// This generation was not deployed, and an earlier one still runs.
 		if _, err := rc.inspect(ctx); err != nil {
-			rc.log(ctx).Info("the running revision could not be inspected", "cause", err.Error())
+			log.FromContext(ctx).Info("the running revision could not be inspected", "cause", err.Error())
 		}
 	}
 	return result, err
-}
-
-// lastDeploy returns the finished deploy of the App's current generation and retry annotation, or nil.
-func (rc *reconciliation) lastDeploy() *v1alpha1.Deploy {
-	if last := rc.app.Status.LastDeploy; last != nil && last.Generation == rc.app.Generation && last.Retry == retryOf(rc.app) {
-		return last
-	}
-	return nil
-}
-
-func (rc *reconciliation) hasFailed() bool {
-	last := rc.lastDeploy()
-	return last != nil && last.State != string(release.Succeeded) && !rc.hasPaused()
-}
-
-func (rc *reconciliation) hasPaused() bool {
-	last := rc.lastDeploy()
-	return last != nil && last.State == string(release.Paused)
 }

@@ -2,7 +2,6 @@ package operator
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,23 +32,6 @@ type appState struct {
 
 func stalledBy(diagnosis ...v1alpha1.Finding) appState {
 	return appState{phase: stalled, reason: diagnosis[0].Cause, message: summary(diagnosis), diagnosis: diagnosis}
-}
-
-func (rc *reconciliation) deployed() appState {
-	result := appState{phase: ready, reason: v1alpha1.ReasonDeployed, message: "the app is ready"}
-	if revision := rc.app.Status.Revision; revision != nil {
-		result.message = fmt.Sprintf("revision %d is ready", *revision)
-	}
-	return result
-}
-
-// failed returns the state of a generation whose deploy has failed, from what the status records.
-func (rc *reconciliation) failed() appState {
-	result := appState{phase: stalled, reason: string(release.ApplyFailed), message: rc.lastDeploy().Message}
-	if diagnosis := rc.app.Status.Diagnosis; len(diagnosis) > 0 {
-		result.reason = diagnosis[0].Cause
-	}
-	return result
 }
 
 // stateOfError returns the state for an error that someone must act on. Any other error is returned as it is.

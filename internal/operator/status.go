@@ -15,32 +15,41 @@ import (
 // longestMessage is well below the limit that conditions have by convention.
 const longestMessage = 8 << 10
 
-// updateStatus puts a state into the status, and writes the status if it has changed.
-func (rc *reconciliation) updateStatus(ctx context.Context, result appState) error {
-	status := &rc.app.Status
-	status.ObservedGeneration = rc.app.Generation
-	if !rc.hasFailed() {
+// statusKeeper notes what happens in an App's status, reads back what earlier reconciles have noted, and writes it.
+type statusKeeper struct {
+	app     *v1alpha1.App
+	written *v1alpha1.AppStatus // as the server has it
+	writer  client.Client
+	metrics *metrics
+	events  *announcer
+}
+
+// update puts a state into the status, and writes the status if it has changed.
+func (s *statusKeeper) update(ctx context.Context, result appState) error {
+	status := &s.app.Status
+	status.ObservedGeneration = s.app.Generation
+	if !s.hasFailed() {
 		status.Diagnosis = bounded(result.diagnosis)
 	}
 	result.setConditions(status)
-	rc.metrics.observeState(rc.key, result)
-	if equality.Semantic.DeepEqual(status, rc.written) {
+	s.metrics.observeState(client.ObjectKeyFromObject(s.app), result)
+	if equality.Semantic.DeepEqual(status, s.written) {
 		return nil
 	}
 
-	before := &v1alpha1.App{ObjectMeta: metav1.ObjectMeta{Namespace: rc.key.Namespace, Name: rc.key.Name}, Status: *rc.written}
+	before := &v1alpha1.App{ObjectMeta: metav1.ObjectMeta{Namespace: s.app.Namespace, Name: s.app.Name}, Status: *s.written}
 	// The write outlasts a restart of the API server, since only the status records that a generation has failed.
 	err := (&retry.Loop{Outage: retry.Outage, Conflicts: true}).Do(ctx, func() error {
 		// The UID in the patch keeps it off another App of the same name.
 		after := &v1alpha1.App{ObjectMeta: before.ObjectMeta, Status: *status.DeepCopy()}
-		after.UID = rc.app.UID
-		return rc.writer.Status().Patch(ctx, after, client.MergeFrom(before))
+		after.UID = s.app.UID
+		return s.writer.Status().Patch(ctx, after, client.MergeFrom(before))
 	})
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	rc.recordTransition(ctx, result)
-	rc.written = status.DeepCopy()
+	s.recordTransition(ctx, result)
+	s.written = status.DeepCopy()
 	return nil
 }
 
@@ -72,10 +81,10 @@ func (r appState) setConditions(status *v1alpha1.AppStatus) {
 }
 
 // recordTransition records an Event if the state differs from the status that was last written.
-func (rc *reconciliation) recordTransition(ctx context.Context, result appState) {
-	was := meta.FindStatusCondition(rc.written.Conditions, v1alpha1.ConditionReady)
-	sameDeploy := equality.Semantic.DeepEqual(rc.written.LastDeploy, rc.app.Status.LastDeploy)
-	if was != nil && was.ObservedGeneration == rc.app.Generation && sameDeploy {
+func (s *statusKeeper) recordTransition(ctx context.Context, result appState) {
+	was := meta.FindStatusCondition(s.written.Conditions, v1alpha1.ConditionReady)
+	sameDeploy := equality.Semantic.DeepEqual(s.written.LastDeploy, s.app.Status.LastDeploy)
+	if was != nil && was.ObservedGeneration == s.app.Generation && sameDeploy {
 		// Pods come and go whenever an autoscaler acts, which is not worth an Event.
 		if was.Reason == result.reason || was.Reason == v1alpha1.ReasonProgressing && result.phase == ready {
 			return
@@ -83,8 +92,8 @@ func (rc *reconciliation) recordTransition(ctx context.Context, result appState)
 	}
 	switch {
 	case result.phase == stalled, result.reason == v1alpha1.ReasonRetrying:
-		rc.warningEvent(ctx, result.reason, result.message)
+		s.events.warning(ctx, result.reason, result.message)
 	case result.phase != reconciling:
-		rc.normalEvent(ctx, result.reason, result.message)
+		s.events.normal(ctx, result.reason, result.message)
 	}
 }
