@@ -1,8 +1,11 @@
 package load_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/berth/berth/diag"
 	"github.com/berth/berth/load"
 )
 
@@ -10,4 +13,34 @@ func TestAFreshCloneIsToldWhereAnImportsVariablesAre(t *testing.T) {
 	t.Parallel()
 	_, err := load.File(t.Context(), folder(t, "-- berth.yaml --\nname: shop\ninclude: [secrets/vars.yaml]\n"), load.Options{})
 	wantError(t, err, "berth import keeps this file out of git")
+}
+
+func TestTheVariablesThatImportKeepsOutOfGitAreMasked(t *testing.T) {
+	t.Parallel()
+	path := folder(t, `-- berth.yaml --
+name: shop
+include: [secrets/vars.yaml]
+vars: {level: verbose}
+services:
+  api:
+    image: api:1
+    env: {DB: "postgres://app:${{ DB_PASSWORD }}@db", LEVEL: "${{ level }}"}
+-- secrets/vars.yaml --
+vars: {DB_PASSWORD: hunter22, UNUSED: spare-one}
+`)
+	for want, vars := range map[string]map[string]string{"hunter22": nil, "given-instead": {"DB_PASSWORD": "given-instead"}} {
+		app, err := load.File(t.Context(), path, load.Options{Vars: vars})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !slices.Equal(app.Sensitive, []string{want}) {
+			t.Errorf("masked: %q, want %q", app.Sensitive, want)
+		}
+	}
+	_, findings := load.Check(t.Context(), path, load.Options{})
+	if !slices.ContainsFunc(findings, func(f diag.Finding) bool {
+		return f.Code == diag.SecretShared && f.Position.Line == 7 && strings.Contains(f.Message, `"DB_PASSWORD" of secrets/vars.yaml`)
+	}) {
+		t.Errorf("check does not say where it stands: %v", findings)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,10 +25,12 @@ func findSharing(root *tree.Node, vars *variables) sharing {
 	secrets, others := partSecrets(root)
 	secretPlaces := map[tree.Place]bool{}
 	eachValue(secrets, func(n *tree.Node) { secretPlaces[n.Place] = true })
-	if len(secretPlaces) == 0 {
+	declared := secretVariables(vars)
+	if len(secretPlaces) == 0 && len(declared) == 0 {
 		return sharing{}
 	}
 	t := tracer{vars: vars, inSecret: vars.namesIn(secrets...), traced: map[string]string{}, values: map[string]bool{}}
+	maps.Copy(t.inSecret, declared)
 	// Every command prints these two, so what they hold is no secret.
 	public := []*tree.Node{root.Get("name"), root.Get("namespace", "name")}
 	eachValue(public, func(n *tree.Node) { delete(secretPlaces, n.Place) })
@@ -39,16 +42,18 @@ func findSharing(root *tree.Node, vars *variables) sharing {
 	warned := map[tree.Place]bool{}
 	eachValue(others, func(n *tree.Node) {
 		uses, what := vars.usesIn(n), ""
-		if name := t.trace(uses); name != "" {
-			what = fmt.Sprintf("the variable %q", name)
+		if name := t.trace(uses); declared[name] {
+			what = fmt.Sprintf("the variable %q of %s feeds", name, secretVariablesFile)
+		} else if name != "" {
+			what = fmt.Sprintf("the variable %q feeds both a secret and", name)
 		} else if secretPlaces[n.Place] && len(uses) == 0 && strings.TrimSpace(n.Text) != "" { // through a YAML alias
-			what, t.values[n.Text] = "this anchor", true
+			what, t.values[n.Text] = "this anchor feeds both a secret and", true
 		}
 		if what != "" && !warned[n.Place] {
 			warned[n.Place] = true
 			s.warnings = append(s.warnings, diag.Finding{
 				Code: diag.SecretShared, Position: n.Position(), Warning: true,
-				Message: what + " feeds both a secret and a key that shows to whoever may read its object",
+				Message: what + " a key that shows to whoever may read its object",
 				Cure:    "take it from the secret with env, and write $(NAME) in args; if it is no secret, write it twice",
 			})
 		}
@@ -57,8 +62,8 @@ func findSharing(root *tree.Node, vars *variables) sharing {
 
 	// A default leads somewhere only if its own variable is used, which trace follows.
 	defaults := map[tree.Place]bool{}
-	for _, declared := range vars.declared {
-		defaults[declared.Place] = true
+	for _, value := range vars.declared {
+		defaults[value.Place] = true
 	}
 	for at, uses := range vars.uses {
 		if !secretPlaces[at] && !defaults[at] {
@@ -67,6 +72,24 @@ func findSharing(root *tree.Node, vars *variables) sharing {
 	}
 	s.quotable = slices.Collect(maps.Keys(t.values))
 	return s
+}
+
+// secretVariablesFile is where import puts the passwords that a manifest has in plain text.
+const secretVariablesFile = "secrets/vars.yaml"
+
+func holdsSecretVariables(path string) bool {
+	return strings.HasSuffix("/"+filepath.ToSlash(path), "/"+secretVariablesFile)
+}
+
+// secretVariables returns the names of those that are secret although no secret may use them.
+func secretVariables(vars *variables) map[string]bool {
+	names := map[string]bool{}
+	for name, value := range vars.declared {
+		if holdsSecretVariables(value.Position().File) {
+			names[name] = true
+		}
+	}
+	return names
 }
 
 // tracer follows uses of variables to those that are part of a secret, and gathers their values.
