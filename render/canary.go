@@ -2,6 +2,8 @@ package render
 
 import (
 	"cmp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/names"
@@ -101,7 +103,8 @@ func (w canaryBuilder) canary(deployment Object, exposed exposure) *Canary {
 		Name: canaryName(deployment.GetName()),
 	}
 	for _, step := range keys.Steps {
-		c.Steps = append(c.Steps, CanaryStep{Weight: spec.StepWeight(step), Confirm: step.StrVal == spec.StepConfirm})
+		weight, _ := strconv.ParseInt(strings.TrimSuffix(step.String(), "%"), 10, 32) // 0 for confirm
+		c.Steps = append(c.Steps, CanaryStep{Weight: int32(weight), Confirm: step.StrVal == spec.StepConfirm})
 	}
 	if len(c.Steps) == 0 {
 		c.Steps = []CanaryStep{{Weight: 10}, {Weight: 50}}

@@ -19,7 +19,7 @@ func (w podBuilder) warnOfPlatforms(template *corev1.PodTemplateSpec) {
 	w.warnOfVaultWithoutToken(template)
 	w.warnOfLinkerdProbes(template)
 	w.warnOfLowPorts()
-	if w.main.Security.LeavesIDs() && len(w.volumes.owners) > 0 {
+	if isPlatformUser(w.main.Security) && len(w.volumes.owners) > 0 {
 		w.at.At("volumes").Warn(diag.PodRefused, "owner runs chown as root, which a platform that assigns the user refuses",
 			"remove owner: the platform gives the volume to the pod's group")
 	}

@@ -34,11 +34,13 @@ func (w podBuilder) shared() spec.Security {
 	s := spec.Security{Group: pod.Group, NonRoot: pod.NonRoot, Seccomp: pod.Seccomp}
 	if pod.User != nil {
 		s.User = new(intstr.FromInt32(int32(*pod.User)))
-	} else if w.main.Security.LeavesIDs() {
+	} else if isPlatformUser(w.main.Security) {
 		s.User = w.main.Security.User
 	}
 	return s
 }
+
+func isPlatformUser(s spec.Security) bool { return s.User != nil && s.User.StrVal == spec.UserPlatform }
 
 func writtenIdentity(s spec.Security) identity {
 	id := identity{group: s.Group, nonRoot: s.NonRoot}
@@ -99,7 +101,7 @@ func (w podBuilder) podSecurity() *corev1.PodSecurityContext {
 	if main.Pod != nil {
 		pod.SELinuxOptions, pod.AppArmorProfile = main.Pod.SELinux, main.Pod.AppArmor
 	}
-	if w.production && !main.LeavesIDs() {
+	if w.production && !isPlatformUser(main) {
 		pod.FSGroup = cmp.Or(pod.FSGroup, new(defaultID))
 	}
 	if w.production {

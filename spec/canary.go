@@ -34,8 +34,8 @@ type Canary struct {
 // StepConfirm is the step of a canary that waits for a person.
 const StepConfirm = "confirm"
 
-// StepWeight returns the percentage of a canary's step. It is 0 for [StepConfirm], and for a step that is not valid.
-func StepWeight(step intstr.IntOrString) int32 {
+// stepWeight is 0 for [StepConfirm], and for a step that is not valid.
+func stepWeight(step intstr.IntOrString) int32 {
 	text := strings.TrimSuffix(step.String(), "%")
 	if !isNumber(text, 1, 100) {
 		return 0

@@ -64,8 +64,7 @@ type Security struct {
 // UserPlatform is the value of [Security.User] that leaves the ids to the cluster.
 const UserPlatform = "platform"
 
-// LeavesIDs reports whether the user is [UserPlatform].
-func (s Security) LeavesIDs() bool { return s.User != nil && s.User.StrVal == UserPlatform }
+func (s Security) leavesIDs() bool { return s.User != nil && s.User.StrVal == UserPlatform }
 
 // PodSecurity is what holds for each container of a pod that does not say otherwise.
 type PodSecurity struct {

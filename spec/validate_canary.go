@@ -13,7 +13,7 @@ import (
 	"github.com/berth/berth/internal/keypath"
 )
 
-func isStep(s string) bool { return s == StepConfirm || StepWeight(intstr.FromString(s)) > 0 }
+func isStep(s string) bool { return s == StepConfirm || stepWeight(intstr.FromString(s)) > 0 }
 
 func (a *App) checkCanary(at keypath.Scope, s *Service) {
 	c := s.Rollout.Canary
@@ -47,7 +47,7 @@ func (a *App) checkCanary(at keypath.Scope, s *Service) {
 func checkSteps(at keypath.Scope, steps []intstr.IntOrString) {
 	var last int32
 	for i, step := range steps {
-		at, weight := at.At(strconv.Itoa(i)), StepWeight(step)
+		at, weight := at.At(strconv.Itoa(i)), stepWeight(step)
 		switch {
 		case step.StrVal == StepConfirm && i > 0 && steps[i-1].StrVal == StepConfirm:
 			at.Error(diag.Duplicate, "confirm follows confirm", "remove one of them")

@@ -35,7 +35,7 @@ func checkPodSecurity(at keypath.Scope, main *Container, pod *Pod) {
 			"remove hostNetwork, or write lowPorts: false and user: 0")
 	}
 	helper := func(at keypath.Scope, s Security) {
-		if s.LeavesIDs() && !main.Security.LeavesIDs() {
+		if s.leavesIDs() && !main.Security.leavesIDs() {
 			at.At("security", "user").Error(diag.InapplicableKey, "platform holds for the whole pod",
 				"move it to the workload's own security")
 		}
