@@ -1,9 +1,7 @@
 package release
 
 import (
-	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/engine"
@@ -50,19 +48,17 @@ func (r *reporter) olderImages(p *plan.Plan) (findings engine.Findings) {
 	return findings
 }
 
-var rollbackNote = regexp.MustCompile(`^rollback to (\d+)(?:, (.*))?`)
-
 // backAndForth warns of a rollback without a number that would undo the rollback before it.
 func (r revisions) backAndForth(index history.Index, goal int, only []string) (findings engine.Findings) {
 	part := noteOfPart(only)
 	for _, h := range slices.Backward(index.Headers) {
-		match := rollbackNote.FindStringSubmatch(h.Note)
-		if h.Number <= goal || h.State != history.Succeeded || match == nil {
+		target, detail, isRollback := h.Rollback()
+		if h.Number <= goal || h.State != history.Succeeded || !isRollback {
 			continue
-		} else if part != "" && match[2] != "" && match[2] != part { // it was of another part of the app
+		} else if part != "" && detail != "" && detail != part { // it was of another part of the app
 			continue
 		}
-		if target, _ := strconv.Atoi(match[1]); target != goal {
+		if target != goal {
 			f := engine.Warning.Of(diag.RollbackUndone, "this returns to revision %d, which the rollback in revision %d has just left", goal, h.Number)
 			if earlier := index.GoodBefore(min(target, goal)); earlier != nil {
 				f = f.CuredBy(diag.Remedy{Command: rollbackCommand(r.app, earlier.Number, only)}, "to go further back, run")

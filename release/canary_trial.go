@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -31,7 +32,8 @@ func (t *trial) env(p *plan.Plan) (apply.Env, error) {
 	env, err := t.op.env(p.Desired)
 	revision := p.Revision()
 	env.Canary = apply.CanaryEnv{
-		Lag: metrics.Lag, Decision: t.decision, Flags: t.flags,
+		Lag: metrics.Lag, Flags: t.flags,
+		Decide: func(step int) canary.Choice { return t.choice(revision, step) },
 		Windows: func(ctx context.Context, c *plan.Canary, from time.Time, length time.Duration, n int) ([]evidence.Window, error) {
 			counters, err := t.countersOf(c)
 			if err != nil {
@@ -44,10 +46,19 @@ func (t *trial) env(p *plan.Plan) (apply.Env, error) {
 			t.op.report.emit(Event{Type: EventCanary, Canary: t.shown})
 		},
 	}
-	if decide := t.op.opts.Decide; decide != nil {
-		env.Canary.Decide = func(step int) canary.Choice { return canary.Choice(decide(revision, step+1)) }
-	}
 	return env, err
+}
+
+// choice returns what the caller wants at a step, by its verb or by [Options.Decide].
+func (t *trial) choice(revision, step int) canary.Choice {
+	given := t.decision.Choice
+	if given == canary.Promote && t.decision.Step != step {
+		given = ""
+	}
+	if decide := t.op.opts.Decide; decide != nil && given != canary.Abort {
+		return cmp.Or(canary.Choice(decide(revision, step+1)), given)
+	}
+	return given
 }
 
 // countersOf returns the reader of a canary's Prometheus, if the caller allows that one.

@@ -44,7 +44,7 @@ func (c *Client) Rollback(ctx context.Context, app App, opts RollbackOptions) (*
 			return p, err
 		},
 		carryOut: func(ctx context.Context, accepted proposal) (*Outcome, error) {
-			note := strings.TrimSuffix(history.RollbackNote(goal.Number)+", "+noteOfPart(opts.Only), ", ")
+			note := history.RollbackNote(goal.Number, noteOfPart(opts.Only))
 			return op.revise(ctx, accepted, history.Summary{Commit: goal.Commit, Dirty: goal.Dirty, Note: note})
 		},
 	})

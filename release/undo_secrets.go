@@ -91,7 +91,7 @@ func (u *undo) recordSecrets(ctx context.Context, summary history.Summary) {
 	defer cancel()
 	good, failed := u.outcome.RolledBackTo, u.outcome.Revision
 	summary.Stage, summary.Commit, summary.Dirty, summary.Message = good.Stage, good.Commit, good.Dirty, ""
-	summary.Note = fmt.Sprintf("rollback to %d, with the secrets of %d", good.Number, failed.Number)
+	summary.Note = history.RollbackNote(good.Number, fmt.Sprintf("with the secrets of %d", failed.Number))
 	err := u.journal.Restate(ctx, u.back, summary)
 	for _, r := range u.keptSecrets {
 		message := fmt.Sprintf("the secret %s keeps values that are newer than those of revision %d; that is recorded as revision %d", r.Name(), good.Number, failed.Number+1)

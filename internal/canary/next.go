@@ -9,8 +9,8 @@ import (
 	"github.com/berth/berth/internal/canary/objects"
 )
 
-// ByHand is the reason of an abort that a person has asked for.
-const ByHand = "the canary was aborted by hand"
+// OnRequest is the reason of an abort that a person or the operator has asked for.
+const OnRequest = "the canary was aborted on request"
 
 const notReady = "the canary's pods are not ready"
 
@@ -31,7 +31,7 @@ func (r Rules) Next(s State, seen Observation, now time.Time) State {
 	}
 	switch {
 	case s.CanAbort() && seen.Decision.Choice == Abort:
-		s = s.Aborted(ByHand)
+		s = s.Aborted(OnRequest)
 	case s.IsOpen() && seen.Failure != "":
 		s = s.Aborted(seen.Failure)
 	case seen.Failure != "":

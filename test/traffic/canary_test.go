@@ -130,7 +130,7 @@ func TestAnAbortByHandReachesARunningDeploy(t *testing.T) {
 	p := s.deploying("2" + serves)
 	p.untilWatched(50)
 	abort := s.start("canary", "abort")
-	wantEqual(t, "failures", p.wait(1).failures(), "api: CanaryAborted: the canary was aborted by hand")
+	wantEqual(t, "failures", p.wait(1).failures(), "api: CanaryAborted: the canary was aborted on request")
 	abort.wait(0)
 	wantEqual(t, "stable pods", s.pods(), stable...)
 	f.endsOn("1")

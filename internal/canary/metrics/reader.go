@@ -20,8 +20,8 @@ const Lag = time.Second
 const (
 	// lookBack is how many windows before the first are read too, for the last value of a series that has missed some scrapes.
 	lookBack = 30
-	// maxWindows keeps an answer small, and within Prometheus' limit of 11,000 points.
-	maxWindows = 2000
+	// windowsAtOnce keeps an answer small, and within Prometheus' limit of 11,000 points.
+	windowsAtOnce = 2000
 )
 
 // Reader reads the counters of one service's two versions. It keeps nothing between calls.
@@ -36,14 +36,22 @@ func New(a Access, namespace, deployment string, c *render.Canary) *Reader {
 	return &Reader{client{a, namespace, c.Metrics}, deployment, c}
 }
 
-// Windows returns the n windows of a length that follow from, or the first of them if there are thousands.
-// They may lie in the past. An error is no evidence, and the same windows can be asked for again.
-func (r *Reader) Windows(ctx context.Context, from time.Time, length time.Duration, n int) ([]evidence.Window, error) {
-	if n < 1 {
-		return nil, nil
+// Windows returns the n windows of a length that follow from. They may lie in the past.
+// An error comes with the windows before it. It is no evidence, and the rest can be asked for again.
+func (r *Reader) Windows(ctx context.Context, from time.Time, length time.Duration, n int) (all []evidence.Window, _ error) {
+	for done := 0; done < n; done += windowsAtOnce {
+		windows, err := r.page(ctx, from.Add(time.Duration(done)*length), length, min(n-done, windowsAtOnce))
+		if err != nil {
+			return all, err
+		}
+		all = append(all, windows...)
 	}
+	return all, nil
+}
+
+func (r *Reader) page(ctx context.Context, from time.Time, length time.Duration, n int) ([]evidence.Window, error) {
 	from = from.Truncate(time.Millisecond)
-	span := promv1.Range{Start: from.Add(-lookBack * length), End: from.Add(time.Duration(min(n, maxWindows)) * length), Step: length}
+	span := promv1.Range{Start: from.Add(-lookBack * length), End: from.Add(time.Duration(n) * length), Step: length}
 	answer, err := r.client.queryRange(ctx, r.joint(), span)
 	if err != nil {
 		return nil, err

@@ -95,9 +95,9 @@ func TestWindowsAreTheSameReadAtOnceOrOneByOne(t *testing.T) {
 	t.Parallel()
 	reader := readerOf(t, steady(map[string]float64{"canary requests": 5, "canary errors": 1, "stable requests": 45, "stable errors": 0}))
 	want := evidence.Window{Canary: evidence.Count{Requests: 50, Errors: 10}, Stable: evidence.Count{Requests: 450}}
-	for n, count := range map[int]int{0: 0, 1: 1, 7: 7, 1e6: maxWindows} {
+	for _, n := range []int{0, 1, 7, 2*windowsAtOnce + 1} {
 		got, err := reader.Windows(t.Context(), start, 10*time.Second, n)
-		if err != nil || !slices.Equal(got, slices.Repeat([]evidence.Window{want}, count)) {
+		if err != nil || !slices.Equal(got, slices.Repeat([]evidence.Window{want}, n)) {
 			t.Errorf("asked for %d, got %d: %v, %v", n, len(got), got[:min(len(got), 3)], err)
 		}
 	}

@@ -31,9 +31,7 @@ type CanaryEnv struct {
 	// Windows reads a service's request counters, which are Lag behind.
 	Windows func(ctx context.Context, c *plan.Canary, from time.Time, length time.Duration, n int) ([]evidence.Window, error)
 	Lag     time.Duration
-	// Decision counts as if it were recorded.
-	Decision canary.Decision
-	// Decide, if set, is asked about a step whenever the history is. Its choice counts as Decision does.
+	// Decide is asked about a step whenever the history is. Its choice counts as if it were recorded.
 	Decide func(step int) canary.Choice
 	// Flags are recorded with a new canary.
 	Flags canary.Flags
@@ -255,16 +253,11 @@ func (c *conductor) listen(ctx context.Context, task func(context.Context)) (dec
 
 // decision returns the one that still counts. If the history cannot be read now, it will be at the next look.
 func (c *conductor) decision(ctx context.Context) canary.Decision {
-	given, recorded := c.x.env.Canary.Decision, c.journal.decision(ctx)
-	if decide := c.x.env.Canary.Decide; decide != nil && given.Choice != canary.Abort {
-		if choice := decide(c.state.Step); choice != "" {
-			given = canary.Decision{Choice: choice, Step: c.state.Step}
-		}
-	}
-	if recorded.Choice == canary.Abort || given.Choice == "" || given.Choice == canary.Promote && given.Step != c.state.Step {
+	recorded, given := c.journal.decision(ctx), c.x.env.Canary.Decide(c.state.Step)
+	if recorded.Choice == canary.Abort || given == "" {
 		return recorded
 	}
-	return given
+	return canary.Decision{Choice: given, Step: c.state.Step}
 }
 
 func (c *conductor) failure() string {

@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -15,12 +14,6 @@ import (
 	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/render"
 	"github.com/berth/berth/rollout"
-)
-
-const (
-	// windowsAtOnce keeps a query within Prometheus' limit on points, after a long pause.
-	windowsAtOnce = 2000
-	queryTimeout  = 20 * time.Second
 )
 
 // judge finds out how the canaries are doing: by their tests, their pods and their counters.
@@ -49,17 +42,12 @@ func (j *judge) look(ctx context.Context, state canary.State) canary.Observation
 		if !j.isReady(ctx, c, service.Pods) {
 			seen.Unready = append(seen.Unready, service.Name)
 		}
-		for due := j.rules.Due(service, j.env.API.Now()); due > 0; due -= windowsAtOnce {
-			from := service.Read.Add(time.Duration(len(seen.Windows[service.Name])) * j.rules.Window())
-			asking, cancel := context.WithTimeout(ctx, queryTimeout)
-			windows, err := j.env.Canary.Windows(asking, c, from, j.rules.Window(), min(due, windowsAtOnce))
-			if cancel(); err != nil {
-				if ctx.Err() == nil {
-					j.follower.warn(c.Step, "its counters cannot be read, which is no evidence either way: "+err.Error())
-				}
-				break
+		if due := j.rules.Due(service, j.env.API.Now()); due > 0 {
+			windows, err := j.env.Canary.Windows(ctx, c, service.Read, j.rules.Window(), due)
+			if err != nil && ctx.Err() == nil {
+				j.follower.warn(c.Step, "its counters cannot be read, which is no evidence either way: "+err.Error())
 			}
-			seen.Windows[service.Name] = append(seen.Windows[service.Name], windows...)
+			seen.Windows[service.Name] = windows
 		}
 	}
 	return seen

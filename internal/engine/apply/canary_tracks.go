@@ -59,9 +59,10 @@ func (t *tracks) steps(ctx context.Context, state canary.State, i int) (steps []
 		if o.Kind, err = t.env.API.ResolveAny(ctx, manifest.GroupVersionKind()); err != nil {
 			return nil, err
 		}
-		if steps = append(steps, &plan.Step{Object: o}); o.Seal() != nil {
-			return nil, o.Seal()
+		if err := o.Seal(); err != nil {
+			return nil, err
 		}
+		steps = append(steps, &plan.Step{Object: o})
 	}
 	return steps, nil
 }
@@ -187,11 +188,9 @@ func (t *tracks) put(ctx context.Context, state canary.State, s *plan.Step) erro
 func (t *tracks) await(ctx context.Context, state canary.State, c *plan.Canary, s *plan.Step) bool {
 	target, blamed := t.follower.target(s, t.writer.tally.written(s.Ref)), s
 	if s.Is(kinds.Deployment) {
-		if timeout := t.plan.Desired.Workload(s.Workload).Timeout; timeout > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, timeout)
-			defer cancel()
-		}
+		var cancel context.CancelFunc
+		ctx, cancel = t.follower.withOwnTimeout(ctx, c.Step)
+		defer cancel()
 		blamed, target.OnStatus = c.Step, func(status rollout.Status) {
 			if status.State == rollout.Progressing {
 				status.Message = "canary: " + status.Message

@@ -81,17 +81,22 @@ func (f *follower) follow(ctx context.Context, s *plan.Step) bool {
 	if live == nil {
 		return true
 	}
-	if w := f.plan.Desired.Workload(s.Workload); w.Ref == s.Ref && w.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, w.Timeout)
-		defer cancel()
-	}
+	ctx, cancel := f.withOwnTimeout(ctx, s)
+	defer cancel()
 	status, err := f.wait(ctx, s, live, s.Changes() && s.Has(kinds.HasPods))
 	if isVerdict(err) {
 		f.journal.proven(s.Ref)
 	}
 	f.conclude(s, status, err, !f.everything)
 	return err == nil
+}
+
+// withOwnTimeout applies a workload's `rollout.timeout`, which holds for its main object alone.
+func (f *follower) withOwnTimeout(ctx context.Context, s *plan.Step) (context.Context, context.CancelFunc) {
+	if w := f.plan.Desired.Workload(s.Workload); w.Ref == s.Ref && w.Timeout > 0 {
+		return context.WithTimeout(ctx, w.Timeout)
+	}
+	return ctx, func() {}
 }
 
 // isVerdict reports whether a wait has ended because the object is ready or has failed.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -38,8 +40,22 @@ type Header struct {
 	decision        string
 }
 
-// RollbackNote returns the note of a revision that restores another.
-func RollbackNote(goal int) string { return "rollback to " + strconv.Itoa(goal) }
+// RollbackNote returns the note of a revision that restores another. The detail, such as the part restored, may be empty.
+func RollbackNote(goal int, detail string) string {
+	return strings.TrimSuffix("rollback to "+strconv.Itoa(goal)+", "+detail, ", ")
+}
+
+var rollbackNote = regexp.MustCompile(`^rollback to (\d+)(?:, (.*))?`)
+
+// Rollback reads a [RollbackNote]. Format 1 has no other record that a revision restores another, so its words must stay.
+func (s Summary) Rollback() (goal int, detail string, ok bool) {
+	match := rollbackNote.FindStringSubmatch(s.Note)
+	if match == nil {
+		return 0, "", false
+	}
+	goal, err := strconv.Atoi(match[1])
+	return goal, match[2], err == nil
+}
 
 // Name returns the name of the revision's Secret.
 func (h Header) Name() string { return "berth." + h.App + ".v" + strconv.Itoa(h.Number) }

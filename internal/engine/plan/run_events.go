@@ -47,5 +47,5 @@ func ranBefore(p *Plan) bool {
 // isBackAsFound reports whether the last good revision is a rollback to what an adoption found. To deploy over it is to adopt again.
 func isBackAsFound(p *Plan) bool {
 	good := p.History().LastGood()
-	return good != nil && good.Note == history.RollbackNote(0)
+	return good != nil && good.Note == history.RollbackNote(0, "")
 }
