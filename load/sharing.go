@@ -42,8 +42,10 @@ func findSharing(root *tree.Node, vars *variables) sharing {
 	warned := map[tree.Place]bool{}
 	eachValue(others, func(n *tree.Node) {
 		uses, what := vars.usesIn(n), ""
+		cure := "take it from the secret with env, and write $(NAME) in args; if it is no secret, write it twice"
 		if name := t.trace(uses); declared[name] {
 			what = fmt.Sprintf("the variable %q of %s feeds", name, secretVariablesFile)
+			cure = "put it under `secrets` and take it from there, which restarts the pods; if it is no secret, declare it in another file"
 		} else if name != "" {
 			what = fmt.Sprintf("the variable %q feeds both a secret and", name)
 		} else if secretPlaces[n.Place] && len(uses) == 0 && strings.TrimSpace(n.Text) != "" { // through a YAML alias
@@ -54,7 +56,7 @@ func findSharing(root *tree.Node, vars *variables) sharing {
 			s.warnings = append(s.warnings, diag.Finding{
 				Code: diag.SecretShared, Position: n.Position(), Warning: true,
 				Message: what + " a key that shows to whoever may read its object",
-				Cure:    "take it from the secret with env, and write $(NAME) in args; if it is no secret, write it twice",
+				Cure:    cure,
 			})
 		}
 	})

@@ -61,7 +61,7 @@ func (d *Draft) Withhold(options Options, find Finder) error {
 		return nil
 	}
 	d.Note(diag.Position{}, diag.Prerequisite, message+" in "+withheldFile,
-		"plans print them, and whoever may read the objects can read them, so move them to `secrets` when the pods may restart")
+		"whoever may read the objects can read them, so move them to `secrets` when the pods may restart")
 	file := File{Path: withheldFile, Data: []byte("vars:\n"), Secret: true}
 	for _, name := range slices.Sorted(maps.Keys(w.values)) {
 		file.Data = fmt.Appendf(file.Data, "  %s: %s\n", scalar(name, false), scalar(w.values[name], false))
