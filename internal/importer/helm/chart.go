@@ -3,18 +3,13 @@ package helm
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/berth/berth/diag"
-	"github.com/berth/berth/internal/helmrecord"
 	"github.com/berth/berth/internal/importer/draft"
 	"github.com/berth/berth/internal/names"
 	"github.com/berth/berth/spec"
@@ -33,9 +28,11 @@ func (r *Release) AsChart(ctx context.Context, source string, options draft.Opti
 	if err := r.locate(d, chart, source, options.Out); err != nil {
 		return nil, err
 	}
-	files := r.recordedFiles()
+	var files []spec.ChartFile
 	if source != "" && !strings.Contains(source, "://") {
 		files = r.localFiles(ctx, d, source)
+	} else if !r.hasSubcharts() {
+		files, _ = r.recordedFiles() // the values can be placed without them
 	}
 	return d, r.placeValues(ctx, d, chart, files, options.Out)
 }
@@ -48,7 +45,11 @@ func (r *Release) locate(d *draft.Draft, chart *spec.Chart, source, out string) 
 		chart.Chart = "./charts/" + names.Label(metadata.Name)
 		d.Note(diag.Position{}, diag.BehaviorChanged, "Helm records no chart's source, so its copy of the chart goes to "+chart.Chart,
 			"to follow the published chart, write its chart, repo and version")
-		return r.copyChart(d, chart.Chart)
+		files, err := r.recordedFiles()
+		for _, file := range files {
+			d.Files = append(d.Files, draft.File{Path: path.Join(chart.Chart, file.Name), Data: file.Data})
+		}
+		return err
 	case source == "":
 		chart.Chart, chart.Version = metadata.Name, metadata.Version
 		d.Note(diag.Position{}, diag.Prerequisite, "Helm records no chart's source, so the entry lacks it",
@@ -101,35 +102,4 @@ func localSource(source, out string) (string, error) {
 		relative = "./" + relative
 	}
 	return filepath.ToSlash(relative), err
-}
-
-// copyChart puts the record's chart among the draft's files.
-func (r *Release) copyChart(d *draft.Draft, folder string) error {
-	chart := r.record.Chart
-	metadata, err := yaml.Marshal(chart.Metadata)
-	if err != nil {
-		return err
-	}
-	values, err := yaml.JSONToYAML(orEmpty(chart.Values))
-	if err != nil {
-		return err
-	}
-	files := slices.Concat([]helmrecord.File{{Name: "Chart.yaml", Data: metadata}, {Name: "values.yaml", Data: values}}, chart.Templates, chart.Files)
-	if len(chart.Schema) > 0 {
-		files = append(files, helmrecord.File{Name: "values.schema.json", Data: chart.Schema})
-	}
-	for _, file := range files {
-		if !filepath.IsLocal(file.Name) {
-			return fmt.Errorf("the recorded chart has a file outside its folder, %q; name the chart's source after --chart", file.Name)
-		}
-		d.Files = append(d.Files, draft.File{Path: path.Join(folder, file.Name), Data: file.Data})
-	}
-	return nil
-}
-
-func orEmpty(values json.RawMessage) json.RawMessage {
-	if len(values) == 0 || string(values) == "null" {
-		return json.RawMessage("{}")
-	}
-	return values
 }

@@ -2,11 +2,18 @@ package helm
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/chart"
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/chartsource"
+	"github.com/berth/berth/internal/helmrecord"
 	"github.com/berth/berth/internal/importer/draft"
 	"github.com/berth/berth/spec"
 )
@@ -32,14 +39,34 @@ func (r *Release) localFiles(ctx context.Context, d *draft.Draft, source string)
 	return local.Files
 }
 
-// recordedFiles returns Helm's copy of the chart, or nil if that is not all of it.
-func (r *Release) recordedFiles() (files []spec.ChartFile) {
-	var copied draft.Draft
-	if r.hasSubcharts() || r.copyChart(&copied, ".") != nil {
-		return nil
+// recordedFiles returns Helm's copy of the chart, which lacks any subchart.
+func (r *Release) recordedFiles() ([]spec.ChartFile, error) {
+	source := r.record.Chart
+	metadata, err := yaml.Marshal(source.Metadata)
+	if err != nil {
+		return nil, err
 	}
-	for _, file := range copied.Files {
-		files = append(files, spec.ChartFile{Name: file.Path, Data: file.Data})
+	values, err := yaml.JSONToYAML(orEmpty(source.Values))
+	if err != nil {
+		return nil, err
 	}
-	return files
+	recorded := slices.Concat([]helmrecord.File{{Name: "Chart.yaml", Data: metadata}, {Name: "values.yaml", Data: values}}, source.Templates, source.Files)
+	if len(source.Schema) > 0 {
+		recorded = append(recorded, helmrecord.File{Name: "values.schema.json", Data: source.Schema})
+	}
+	files := make([]spec.ChartFile, len(recorded))
+	for i, file := range recorded {
+		if !filepath.IsLocal(file.Name) {
+			return nil, fmt.Errorf("the recorded chart has a file outside its folder, %q; name the chart's source after --chart", file.Name)
+		}
+		files[i] = spec.ChartFile{Name: path.Clean(file.Name), Data: file.Data}
+	}
+	return files, nil
+}
+
+func orEmpty(values json.RawMessage) json.RawMessage {
+	if len(values) == 0 || string(values) == "null" {
+		return json.RawMessage("{}")
+	}
+	return values
 }
