@@ -14,7 +14,7 @@ import (
 )
 
 // proposeAccount takes in the account that is the workload's own, and the Role of its name.
-func (im *importer) proposeAccount(p *proposal) {
+func (pr proposer) proposeAccount(p *proposal) {
 	pod := p.template.Spec
 	if pod.AutomountServiceAccountToken != nil {
 		p.pod.Access = &spec.Access{Token: pod.AutomountServiceAccountToken}
@@ -24,21 +24,21 @@ func (im *importer) proposeAccount(p *proposal) {
 		return
 	}
 	p.pod.ServiceAccount = &spec.ServiceAccount{Name: name}
-	if o := im.named("ServiceAccount", name); p.isFree(o) && (name == p.GetName() || im.accountUsers[name] == 1) {
+	if o := pr.index.named("ServiceAccount", name); p.isFree(o) && (name == p.GetName() || pr.index.accountUsers[name] == 1) {
 		own := &spec.ServiceAccount{Annotations: o.GetAnnotations(), Automount: o.typed.(*corev1.ServiceAccount).AutomountServiceAccountToken}
 		if name != p.GetName() {
 			own.Create = name
 		}
 		p.pod.ServiceAccount, p.companions = own, append(p.companions, companion{o, []string{"serviceAccount"}, true})
 	}
-	if role, binding := im.named("Role", p.GetName()), im.named("RoleBinding", p.GetName()); p.isFree(role) && p.isFree(binding) {
+	if role, binding := pr.index.named("Role", p.GetName()), pr.index.named("RoleBinding", p.GetName()); p.isFree(role) && p.isFree(binding) {
 		p.pod.Access = &spec.Access{Token: pod.AutomountServiceAccountToken, Rules: role.typed.(*rbacv1.Role).Rules}
 		p.companions = append(p.companions, companion{role, []string{"access"}, true}, companion{binding, []string{"access"}, true})
 	}
 }
 
-func (im *importer) proposeAutoscaler(p *proposal) {
-	o := im.scalers[p.String()]
+func (pr proposer) proposeAutoscaler(p *proposal) {
+	o := pr.index.scalers[p.String()]
 	if o == nil {
 		return
 	}
@@ -46,7 +46,7 @@ func (im *importer) proposeAutoscaler(p *proposal) {
 	if replicas := p.service.Replicas.Count; replicas != nil {
 		unstructured.RemoveNestedField(p.Object, "spec", "replicas")
 		if *replicas != 1 && !p.live {
-			im.Note(p.at, diag.LeftOut, "left out: the replicas of "+p.String()+", since "+o.String()+" sets them", "")
+			pr.draft.Note(p.at, diag.LeftOut, "left out: the replicas of "+p.String()+", since "+o.String()+" sets them", "")
 		}
 	}
 	p.service.Replicas = spec.Replicas{External: true}
@@ -69,8 +69,8 @@ func (im *importer) proposeAutoscaler(p *proposal) {
 	p.service.Replicas, p.companions = replicas, append(p.companions, companion{object: o, keys: []string{"replicas"}})
 }
 
-func (im *importer) proposeBudget(p *proposal) {
-	for _, o := range im.byKind["PodDisruptionBudget"] {
+func (pr proposer) proposeBudget(p *proposal) {
+	for _, o := range pr.index.byKind["PodDisruptionBudget"] {
 		if budget, ok := o.typed.(*policyv1.PodDisruptionBudget); ok && p.isFree(o) && maps.Equal(valueOf(budget.Spec.Selector).MatchLabels, p.service.Selector) {
 			p.service.Budget = &spec.Budget{
 				MaxUnavailable: budget.Spec.MaxUnavailable, MinAvailable: budget.Spec.MinAvailable,

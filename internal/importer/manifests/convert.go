@@ -15,25 +15,36 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/importer/draft"
 	"github.com/berth/berth/internal/shape"
 	"github.com/berth/berth/internal/tree"
 	"github.com/berth/berth/spec"
 )
 
-// convertObject turns a document into JSON values. A built-in kind's Go type says which scalars are
+// converter turns one document into JSON values.
+type converter struct {
+	draft    *draft.Draft // takes the notes
+	mistakes diag.List
+}
+
+func (c *converter) fail(at diag.Position, code diag.Code, message, cure string) {
+	c.mistakes = append(c.mistakes, diag.Finding{Code: code, Position: at, Message: message, Cure: cure})
+}
+
+// convertObject returns a document's content. A built-in kind's Go type says which scalars are
 // text. Unlike a description, a manifest may have keys that no type knows, since Helm lets them pass.
-func (im *importer) convertObject(n *tree.Node) mapping {
+func (c *converter) convertObject(n *tree.Node) mapping {
 	gvk := schema.FromAPIVersionAndKind(n.Get("apiVersion").String(), n.Get("kind").String())
 	n = n.Without("status")
 	if t, builtIn := scheme.Scheme.AllKnownTypes()[gvk]; builtIn {
-		return im.convertMapping(n, t)
+		return c.convertMapping(n, t)
 	}
-	content := im.convertMapping(n.Without("metadata"), nil)
-	content["metadata"] = im.convert(n.Child("metadata"), reflect.TypeFor[metav1.ObjectMeta]())
+	content := c.convertMapping(n.Without("metadata"), nil)
+	content["metadata"] = c.convert(n.Child("metadata"), reflect.TypeFor[metav1.ObjectMeta]())
 	return content
 }
 
-func (im *importer) convertMapping(n *tree.Node, t reflect.Type) mapping {
+func (c *converter) convertMapping(n *tree.Node, t reflect.Type) mapping {
 	content := make(mapping, len(n.Entries))
 	for _, e := range n.Entries {
 		var valueType reflect.Type
@@ -44,10 +55,10 @@ func (im *importer) convertMapping(n *tree.Node, t reflect.Type) mapping {
 		case shape.Of(t).Field(e.Key) != nil:
 			valueType = shape.Of(t).Field(e.Key).Type
 		default:
-			im.unknownKey(e, t)
+			c.unknownKey(e, t)
 			continue
 		}
-		switch value := im.convert(e, valueType); {
+		switch value := c.convert(e, valueType); {
 		case value != nil, t == nil:
 			content[e.Key] = value
 		case t.Kind() == reflect.Map && t.Elem() != reflect.TypeFor[resource.Quantity](): // as the API server reads it
@@ -57,13 +68,13 @@ func (im *importer) convertMapping(n *tree.Node, t reflect.Type) mapping {
 	return content
 }
 
-func (im *importer) unknownKey(e tree.Entry, t reflect.Type) {
+func (c *converter) unknownKey(e tree.Entry, t reflect.Type) {
 	if strings.HasPrefix(e.Key, "x-") {
 		return
 	}
 	at := diag.Position{File: e.File().Name, Line: int(e.Line), Column: int(e.Column), Key: e.Parent()}
 	if strings.ContainsAny(e.Key, ":= \u00a0") { // not quoted: it may have run into a secret value
-		im.fail(at, diag.UnknownKey, "this is no key of a "+t.Name(),
+		c.fail(at, diag.UnknownKey, "this is no key of a "+t.Name(),
 			"write KEY: VALUE, with a space after the colon and ordinary spaces before the key")
 		return
 	}
@@ -71,12 +82,12 @@ func (im *importer) unknownKey(e tree.Entry, t reflect.Type) {
 	if meant := shape.Nearest(e.Key, shape.Of(t).Keys()); meant != "" {
 		cure = fmt.Sprintf("if %q was meant, correct it and import again", meant)
 	}
-	im.Note(at, diag.LeftOut,
+	c.draft.Note(at, diag.LeftOut,
 		fmt.Sprintf("left out: a %s has no key %q, so the API server stores none", t.Name(), e.Key), cure)
 }
 
 // convert returns an entry's value as the JSON of type t, or by its looks if t is nil.
-func (im *importer) convert(e tree.Entry, t reflect.Type) any {
+func (c *converter) convert(e tree.Entry, t reflect.Type) any {
 	n := e.Value
 	if !n.IsSet() {
 		return nil
@@ -98,34 +109,34 @@ func (im *importer) convert(e tree.Entry, t reflect.Type) any {
 	}
 	switch {
 	case n.Kind != want:
-		im.fail(n.Position(), diag.WrongType, fmt.Sprintf("%s cannot be %s", e.Key, n.Kind), "write "+want.String())
+		c.fail(n.Position(), diag.WrongType, fmt.Sprintf("%s cannot be %s", e.Key, n.Kind), "write "+want.String())
 		return nil
 	case want == tree.Mapping:
-		return im.convertMapping(n, t)
+		return c.convertMapping(n, t)
 	case want == tree.List:
-		return im.convertList(e, t)
+		return c.convertList(e, t)
 	case t == nil:
 		return n.Untyped()
 	}
 	value, cure := convertScalar(n.Text, t)
 	if cure != "" {
-		im.fail(n.Position(), diag.InvalidValue, "the value of "+e.Key+" is not valid", cure)
+		c.fail(n.Position(), diag.InvalidValue, "the value of "+e.Key+" is not valid", cure)
 	}
 	return value
 }
 
-func (im *importer) convertList(e tree.Entry, t reflect.Type) []any {
+func (c *converter) convertList(e tree.Entry, t reflect.Type) []any {
 	if t != nil {
 		t = t.Elem()
 	}
 	items := make([]any, len(e.Value.Items))
 	for i, item := range e.Value.Items {
-		switch items[i] = im.convert(item.Under("an item of "+e.Key), t); {
+		switch items[i] = c.convert(item.Under("an item of "+e.Key), t); {
 		case item.IsSet() || t == nil:
 		case t.Kind() == reflect.String: // as the API server reads it
 			items[i] = ""
 		default:
-			im.fail(item.Position(), diag.InvalidValue, "an item of "+e.Key+" is empty", "remove it")
+			c.fail(item.Position(), diag.InvalidValue, "an item of "+e.Key+" is empty", "remove it")
 		}
 	}
 	return items

@@ -1,20 +1,14 @@
 package manifests
 
 import (
-	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth/berth/diag"
-	"github.com/berth/berth/internal/importer/draft"
-	"github.com/berth/berth/internal/names"
-	"github.com/berth/berth/internal/yamlout"
 	"github.com/berth/berth/render"
 	"github.com/berth/berth/spec"
 )
@@ -41,7 +35,7 @@ func (im *importer) leaveSecretsOut() {
 // foldData gives keys to the namespace, and to the configs, secrets and claims that they can stand for.
 func (im *importer) foldData() {
 	for _, o := range im.objects {
-		name, one := o.GetName(), im.emptyApp()
+		name, one := o.GetName(), emptyApp(im.App)
 		content := spec.Content{Data: map[string]string{}, Live: true, Labels: o.GetLabels(), Annotations: o.GetAnnotations()}
 		switch typed := o.typed.(type) {
 		case *corev1.Namespace:
@@ -86,59 +80,12 @@ func claimOf(claim corev1.PersistentVolumeClaimSpec) spec.Claim {
 	return keys
 }
 
-// emptyApp returns an app to try keys in.
-func (im *importer) emptyApp() *spec.App {
-	return &spec.App{Name: im.App.Name, Namespace: spec.Namespace{Name: im.App.Namespace.Name}, Preset: spec.PresetNone, Routing: im.App.Routing}
+// emptyApp returns an app to try keys in, with another's name, namespace and routing.
+func emptyApp(like *spec.App) *spec.App {
+	return &spec.App{Name: like.Name, Namespace: spec.Namespace{Name: like.Namespace.Name}, Preset: spec.PresetNone, Routing: like.Routing}
 }
 
 func standsFor(app *spec.App, o *object) bool {
 	result, err := render.App(app)
 	return err == nil && len(result.Objects) == 1 && same(result.Objects[0].Unstructured, o.Unstructured)
-}
-
-// moveToFiles takes out of the description every secret value, and what is too long to read there.
-func (im *importer) moveToFiles() {
-	if im.options.Out == "" {
-		return
-	}
-	const mostLines = 15
-	taken := map[string]bool{}
-	write := func(name string, data []byte, secret bool) string {
-		if taken[strings.ToLower(name)] { // as some file systems see it
-			name = strings.TrimSuffix(name, path.Ext(name)) + "-" + names.Hash(fmt.Sprint(name, len(taken))) + path.Ext(name)
-		}
-		taken[strings.ToLower(name)] = true
-		im.Files = append(im.Files, draft.File{Path: name, Data: data, Secret: secret})
-		return name
-	}
-	move := func(folder string, content *spec.Content, secret bool) {
-		for _, key := range slices.Sorted(maps.Keys(content.Data)) {
-			value := content.Data[key]
-			if !secret && strings.Count(value, "\n") <= mostLines && utf8.ValidString(value) {
-				continue
-			}
-			file := write(folder+"/"+key, []byte(value), secret)
-			if path.Base(file) != key {
-				file = key + "=" + file
-			}
-			content.Files = append(content.Files, file)
-			delete(content.Data, key)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(im.App.Secrets)) {
-		move("secrets/"+name, &im.App.Secrets[name].Content, true)
-	}
-	for _, name := range slices.Sorted(maps.Keys(im.App.Configs)) {
-		move("configs/"+name, &im.App.Configs[name].Content, false)
-	}
-	im.App.Objects = slices.DeleteFunc(im.App.Objects, func(u *unstructured.Unstructured) bool {
-		secret, folder := holdsSecrets(u), "definitions/"
-		if secret {
-			folder = "secrets/whole."
-		} else if u.GetKind() != "CustomResourceDefinition" || strings.Contains(jsonText(u.Object), "${{") {
-			return false
-		}
-		im.ObjectFiles = append(im.ObjectFiles, write(folder+names.Label(u.GetName())+".yaml", yamlout.Append(nil, u.Object), secret))
-		return true
-	})
 }

@@ -23,20 +23,20 @@ func selects(selector map[string]string, w *workload) bool {
 }
 
 // serviceFor returns the Service with the workload's name, else the one with the shortest name that is for it alone.
-func (im *importer) serviceFor(p *proposal) *object {
+func (x *index) serviceFor(p *proposal) *object {
 	fits := func(o *object) bool {
 		service := o.typed.(*corev1.Service).Spec
 		return selects(service.Selector, p.workload) && p.isFree(o) && service.Type != corev1.ServiceTypeExternalName
 	}
-	if o := im.named("Service", p.GetName()); o != nil && fits(o) {
+	if o := x.named("Service", p.GetName()); o != nil && fits(o) {
 		return o
 	}
 	var best *object
-	for _, o := range im.byKind["Service"] {
+	for _, o := range x.byKind["Service"] {
 		service := o.typed.(*corev1.Service)
 		switch {
-		case o.folded || !fits(o):
-		case slices.ContainsFunc(im.workloads, func(w *workload) bool { return w.object != p.object && !w.isJob && selects(service.Spec.Selector, w) }):
+		case !fits(o):
+		case slices.ContainsFunc(x.workloads, func(w *workload) bool { return w.object != p.object && !w.isJob && selects(service.Spec.Selector, w) }):
 		case best == nil || len(service.Name) < len(best.GetName()):
 			best = o
 		}
@@ -45,12 +45,12 @@ func (im *importer) serviceFor(p *proposal) *object {
 }
 
 // proposeExpose takes in the workload's Service, and returns it or nil.
-func (im *importer) proposeExpose(p *proposal) *corev1.Service {
+func (pr proposer) proposeExpose(p *proposal) *corev1.Service {
 	set, stateful := p.typed.(*appsv1.StatefulSet)
 	if stateful {
 		p.pod.Subdomain, p.service.Expose = set.Spec.ServiceName, &spec.Expose{Type: "none"}
 	}
-	o := im.serviceFor(p)
+	o := pr.index.serviceFor(p)
 	if o == nil {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/importer/draft"
 	"github.com/berth/berth/render"
 	"github.com/berth/berth/spec"
 )
@@ -25,43 +26,47 @@ var presetEnv = map[string]string{
 	"NODE_NAME": "spec.nodeName", "POD_IP": "status.podIP", "POD_SERVICE_ACCOUNT": "spec.serviceAccountName",
 }
 
-// harden moves the description to the production preset, and notes all that this changes.
+// hardener moves a finished description to the production preset.
+type hardener struct {
+	draft   *draft.Draft
+	objects []*object
+	index   *index
+	fitter  fitter
+}
+
+// harden changes the preset, and notes all that follows from it.
 // What the manifests say in so many words stays, and so do selectors, which cannot change.
-func (im *importer) harden() error {
-	before, err := render.App(im.App)
+func (h hardener) harden() error {
+	before, err := render.App(h.draft.App)
 	if err != nil {
 		return err
 	}
-	im.App.Preset = ""
-	for _, w := range im.workloads {
+	h.draft.App.Preset = ""
+	for _, w := range h.index.workloads {
 		if !w.folded {
 			continue
 		}
-		p := &proposal{workload: w, service: im.App.Services[w.GetName()], job: im.App.Jobs[w.GetName()]}
-		if p.service != nil {
-			p.main, p.pod = &p.service.Container, &p.service.Pod
-		} else {
-			p.main, p.pod = &p.job.Container, &p.job.Pod
-		}
-		im.hardenWorkload(p)
+		p := &proposal{workload: w}
+		p.setKeys(h.draft.App.Services[w.GetName()], h.draft.App.Jobs[w.GetName()])
+		h.hardenWorkload(p)
 	}
-	after, err := render.App(im.App)
+	after, err := render.App(h.draft.App)
 	if err != nil {
 		return err
 	}
 	if changes := Hardenings(before, after); len(changes) > 0 {
-		im.Notes = append(im.Notes, changes...)
-		im.Note(diag.Position{}, diag.Hardened, "deploying this over what runs replaces its pods",
+		h.draft.Notes = append(h.draft.Notes, changes...)
+		h.draft.Note(diag.Position{}, diag.Hardened, "deploying this over what runs replaces its pods",
 			"to move in first and harden later, import without --harden")
 	}
-	if slices.ContainsFunc(im.objects, func(o *object) bool { return !o.folded && templatePath(o.Unstructured) != "" }) {
-		im.Note(diag.Position{}, diag.NotHardened, "the workloads under objects are not hardened",
+	if slices.ContainsFunc(h.objects, func(o *object) bool { return !o.folded && templatePath(o.Unstructured) != "" }) {
+		h.draft.Note(diag.Position{}, diag.NotHardened, "the workloads under objects are not hardened",
 			"write them as services")
 	}
 	return nil
 }
 
-func (im *importer) hardenWorkload(p *proposal) {
+func (h hardener) hardenWorkload(p *proposal) {
 	hard := p.clone()
 	hard.pod.Preset = spec.PresetProduction
 	for _, c := range hard.containers() {
@@ -78,24 +83,24 @@ func (im *importer) hardenWorkload(p *proposal) {
 	if valueOf(hard.pod.Affinity) == (corev1.Affinity{}) {
 		hard.pod.Affinity = nil
 	}
-	im.keepAccess(hard)
+	h.keepAccess(hard)
 	if hard.service != nil {
-		im.avoidClashes(hard)
+		h.avoidClashes(hard)
 	}
-	if _, refused := im.try(hard); refused != nil {
+	if _, refused := h.fitter.try(hard); refused != nil {
 		p.pod.Preset = spec.PresetNone
-		im.Note(p.at, diag.NotHardened,
+		h.draft.Note(p.at, diag.NotHardened,
 			p.String()+" keeps preset: none, since with the production preset "+refused.Message, refused.Cure)
 		return
 	}
 	hard.pod.Preset = ""
-	hard.addTo(im.App)
+	hard.addTo(h.draft.App)
 	if valueOf(valueOf(hard.pod.Access).Token) && valueOf(p.pod.Access).Token == nil {
-		im.Note(p.at, diag.NotHardened, p.String()+" keeps its token for the Kubernetes API, which is now written out",
+		h.draft.Note(p.at, diag.NotHardened, p.String()+" keeps its token for the Kubernetes API, which is now written out",
 			"if it does not call the API, set access.token: false")
 	}
 	if kept := hard.keptRights(); len(kept) > 0 {
-		im.Note(p.at, diag.NotHardened, p.String()+" keeps what its manifest asks for: "+strings.Join(kept, ", "),
+		h.draft.Note(p.at, diag.NotHardened, p.String()+" keeps what its manifest asks for: "+strings.Join(kept, ", "),
 			"remove what it can do without")
 	}
 }
@@ -104,11 +109,9 @@ func (im *importer) hardenWorkload(p *proposal) {
 func (p *proposal) clone() *proposal {
 	c := &proposal{workload: p.workload}
 	if p.service != nil {
-		c.service = new(*p.service)
-		c.main, c.pod = &c.service.Container, &c.service.Pod
+		c.setKeys(new(*p.service), nil)
 	} else {
-		c.job = new(*p.job)
-		c.main, c.pod = &c.job.Container, &c.job.Pod
+		c.setKeys(nil, new(*p.job))
 	}
 	c.pod.Init, c.pod.Sidecars = slices.Clone(c.pod.Init), maps.Clone(c.pod.Sidecars)
 	for name, sidecar := range c.pod.Sidecars {
@@ -210,16 +213,16 @@ func (p *proposal) keptRights() []string {
 }
 
 // keepAccess leaves the token with pods whose account some binding gives rights to, or that log in to Vault.
-func (im *importer) keepAccess(p *proposal) {
+func (h hardener) keepAccess(p *proposal) {
 	account, bound := cmp.Or(p.template.Spec.ServiceAccountName, "default"), false
-	for _, o := range im.objects {
+	for _, o := range h.objects {
 		if !o.folded {
 			visit(o.Object, "subjects/*", func(subject mapping) {
 				bound = bound || subject["kind"] == "ServiceAccount" && subject["name"] == account
 			})
 		}
 	}
-	if p.pod.ServiceAccount == nil && (bound || im.named("ServiceAccount", p.GetName()) != nil) {
+	if p.pod.ServiceAccount == nil && (bound || h.index.named("ServiceAccount", p.GetName()) != nil) {
 		p.pod.ServiceAccount = &spec.ServiceAccount{Name: account}
 	} else if reflect.DeepEqual(p.pod.ServiceAccount, &spec.ServiceAccount{}) {
 		p.pod.ServiceAccount = nil
@@ -232,9 +235,9 @@ func (im *importer) keepAccess(p *proposal) {
 }
 
 // avoidClashes keeps the preset from adding a Service or budget where the app has one of its own.
-func (im *importer) avoidClashes(p *proposal) {
+func (h hardener) avoidClashes(p *proposal) {
 	s := p.service
-	served := slices.ContainsFunc(im.byKind["Service"], func(o *object) bool {
+	served := slices.ContainsFunc(h.index.byKind["Service"], func(o *object) bool {
 		return o.GetName() == p.GetName() || selects(o.typed.(*corev1.Service).Spec.Selector, p.workload)
 	})
 	switch {
@@ -243,7 +246,7 @@ func (im *importer) avoidClashes(p *proposal) {
 	case reflect.DeepEqual(s.Expose, &spec.Expose{Type: "cluster"}) && s.Kind != spec.KindStateful:
 		s.Expose = nil
 	}
-	if s.Budget == nil && slices.ContainsFunc(im.byKind["PodDisruptionBudget"], func(o *object) bool {
+	if s.Budget == nil && slices.ContainsFunc(h.index.byKind["PodDisruptionBudget"], func(o *object) bool {
 		budget, ok := o.typed.(*policyv1.PodDisruptionBudget)
 		return o.GetName() == p.GetName() || ok && selects(valueOf(budget.Spec.Selector).MatchLabels, p.workload)
 	}) {

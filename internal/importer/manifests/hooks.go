@@ -59,7 +59,7 @@ func runsOutsideDeploys(o *object) bool {
 }
 
 // isIdleHook reports, with a note, whether an object is a hook that no deploy, rollback or delete would run.
-func (im *importer) isIdleHook(o *object) bool {
+func (r *reader) isIdleHook(o *object) bool {
 	hook, isHook := hookOf(o)
 	if !isHook || hook.InDeploys() || hook.At(hooks.PreRollback, hooks.PostRollback, hooks.PreDelete, hooks.PostDelete) {
 		return false
@@ -69,7 +69,7 @@ func (im *importer) isIdleHook(o *object) bool {
 		cure = "to keep it, put it under objects, and berth test runs it"
 	}
 	events := cmp.Or(o.GetAnnotations()[annotationHelmHook], o.GetAnnotations()[annotationArgoHook])
-	im.Note(o.at, diag.LeftOut, "left out: "+o.String()+" is a "+events+" hook, which no install applies", cure)
+	r.draft.Note(o.at, diag.LeftOut, "left out: "+o.String()+" is a "+events+" hook, which no install applies", cure)
 	return true
 }
 
@@ -120,9 +120,9 @@ func hookKeys(hook hooks.Hook) (when string, deploys []string) {
 }
 
 // orderHooks makes each job that was a hook need those that ran just before it.
-func (im *importer) orderHooks() {
+func orderHooks(app *spec.App, workloads []*workload) {
 	var jobs []*object
-	for _, w := range im.workloads {
+	for _, w := range workloads {
 		if w.folded && w.GetKind() == "Job" && isHook(w.object) {
 			jobs = append(jobs, w.object)
 		}
@@ -130,7 +130,7 @@ func (im *importer) orderHooks() {
 	slices.SortFunc(jobs, compareHooks)
 	last := map[moment]string{}
 	for _, o := range jobs {
-		job := im.App.Jobs[o.GetName()]
+		job := app.Jobs[o.GetName()]
 		for _, deploy := range job.Deploys {
 			at := moment{job.When, deploy}
 			if before := last[at]; before != "" && !slices.Contains(job.Needs, before) {

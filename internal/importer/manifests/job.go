@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/spec"
 )
 
-func (im *importer) jobKeys(p *proposal) *spec.Job {
+func (pr proposer) jobKeys(p *proposal) *spec.Job {
 	j := &spec.Job{Adopted: true}
 	var run batchv1.JobSpec
 	switch typed := p.typed.(type) {
@@ -21,7 +21,7 @@ func (im *importer) jobKeys(p *proposal) *spec.Job {
 		if hook, isHook := hookOf(p.object); isHook {
 			j.When, j.Deploys = hookKeys(hook)
 		} else {
-			j.When = im.momentOf(p)
+			j.When = pr.momentOf(p)
 		}
 	case *batchv1.CronJob:
 		cron := typed.Spec
@@ -69,9 +69,9 @@ func (w *workload) sortLists() {
 }
 
 // momentOf says whether a Job that is no hook runs before the services or after them.
-func (im *importer) momentOf(p *proposal) string {
+func (pr proposer) momentOf(p *proposal) string {
 	moment := "after"
-	if im.makesSecret(p.workload) {
+	if pr.index.makesSecret(p.workload) {
 		moment = "before"
 	}
 	p.note(diag.BehaviorChanged,
@@ -82,15 +82,15 @@ func (im *importer) momentOf(p *proposal) string {
 
 // makesSecret reports whether a job is the first to be told the name of a Secret that a service
 // mounts and the input lacks. The service could not start before it.
-func (im *importer) makesSecret(job *workload) bool {
-	for _, w := range im.workloads {
+func (x *index) makesSecret(job *workload) bool {
+	for _, w := range x.workloads {
 		for _, volume := range w.template.Spec.Volumes {
 			name := valueOf(volume.Secret).SecretName
-			if w.isJob || name == "" || im.named("Secret", name) != nil {
+			if w.isJob || name == "" || x.named("Secret", name) != nil {
 				continue
 			}
-			first := slices.IndexFunc(im.workloads, func(other *workload) bool { return other.isJob && isTold(other, name) })
-			if first >= 0 && im.workloads[first].object == job.object {
+			first := slices.IndexFunc(x.workloads, func(other *workload) bool { return other.isJob && isTold(other, name) })
+			if first >= 0 && x.workloads[first].object == job.object {
 				return true
 			}
 		}

@@ -42,9 +42,9 @@ func isGenerated(u *unstructured.Unstructured) bool {
 
 // dropDerived removes the live objects that follow from others and have no owner to show it:
 // the Endpoints of a Service with a selector, and the claims of a StatefulSet's pods.
-func (im *importer) dropDerived() {
+func (r *reader) dropDerived() {
 	derived := map[string]bool{}
-	for _, o := range im.objects {
+	for _, o := range r.objects {
 		if kindOf(o.Unstructured) == "Service" {
 			visit(o.Object, "spec/selector", func(mapping) { derived["Endpoints/"+o.GetName()] = true })
 		}
@@ -52,7 +52,7 @@ func (im *importer) dropDerived() {
 			derived["PersistentVolumeClaim/"+textAt(template, "name")+"-"+o.GetName()+"-"] = true
 		})
 	}
-	im.objects = slices.DeleteFunc(im.objects, func(o *object) bool {
+	r.objects = slices.DeleteFunc(r.objects, func(o *object) bool {
 		return o.live && (derived[o.String()] || derived[strings.TrimRight(o.String(), "0123456789")] && o.GetKind() == "PersistentVolumeClaim")
 	})
 }

@@ -5,6 +5,9 @@
 // from the original becomes a patch. An object that still differs stays whole, under `objects`. Last,
 // the written description is loaded, rendered and compared with the input.
 //
+// A reader gathers the objects, a placer names the app, and an index finds what goes with a workload. The
+// workloadFolder has a proposer suggest keys and a fitter correct them. A hardener may then change the preset.
+//
 // Two objects count as the same if the API server would store them alike; defaults.go knows what it fills in.
 package manifests
 
@@ -25,20 +28,12 @@ import (
 // ErrNoObjects says that the input held nothing to import.
 var ErrNoObjects = errors.New("there is no Kubernetes object to import")
 
-// importer is the state of one import.
+// importer takes the objects that were read through the steps that describe them.
 type importer struct {
 	*draft.Draft
 	options     draft.Options
 	objects     []*object
-	mistakes    diag.List
 	fromCluster bool
-
-	// These hold only the objects of the app's namespace.
-	byKind       map[string][]*object
-	byName       map[string]*object // by KIND/NAME
-	scalers      map[string]*object // by the KIND/NAME that they scale
-	accountUsers map[string]int
-	workloads    []*workload
 }
 
 func newImporter(options draft.Options) *importer {
@@ -51,10 +46,11 @@ func newImporter(options draft.Options) *importer {
 // Import describes the objects in some files. Mistakes in them come as a [diag.List].
 func Import(ctx context.Context, inputs []draft.Input, options draft.Options) (*draft.Draft, error) {
 	im := newImporter(options)
+	r := reader{draft: im.Draft}
 	for _, input := range inputs {
-		im.read(input)
+		r.read(input)
 	}
-	return im.describe(ctx, nameOfPaths(inputs))
+	return im.describe(ctx, &r, nameOfPaths(inputs))
 }
 
 // FromCluster describes the objects of a namespace, without those that Kubernetes, a controller or
@@ -62,24 +58,26 @@ func Import(ctx context.Context, inputs []draft.Input, options draft.Options) (*
 func FromCluster(ctx context.Context, objects []*unstructured.Unstructured, options draft.Options) (*draft.Draft, error) {
 	im := newImporter(options)
 	im.fromCluster = true
+	r := reader{draft: im.Draft}
 	for _, u := range objects {
-		im.add(u.DeepCopy(), diag.Position{})
+		r.add(u.DeepCopy(), diag.Position{})
 	}
-	return im.describe(ctx, "")
+	return im.describe(ctx, &r, "")
 }
 
 // FromObjects describes objects as they were written, such as those of a Helm release.
 func FromObjects(ctx context.Context, objects []*unstructured.Unstructured, options draft.Options) (*draft.Draft, error) {
 	im := newImporter(options)
+	r := reader{draft: im.Draft}
 	for _, u := range objects {
 		// They go the way of a file, which reads scalars by their types and drops what no type knows.
 		file, mistakes := tree.NewFile(u.GetKind()+"/"+u.GetName(), yamlout.Append(nil, u.Object))
-		if im.mistakes = append(im.mistakes, mistakes...); file != nil {
+		if r.mistakes = append(r.mistakes, mistakes...); file != nil {
 			file.HideAll()
-			im.read(draft.Input{File: file})
+			r.read(draft.Input{File: file})
 		}
 	}
-	d, err := im.describe(ctx, "")
+	d, err := im.describe(ctx, &r, "")
 	for i, note := range im.Notes { // whose lines nobody can look up
 		if im.Notes[i].Position = (diag.Position{}); !strings.Contains(note.Message, note.Position.File) {
 			im.Notes[i].Position.File = note.Position.File
@@ -88,40 +86,50 @@ func FromObjects(ctx context.Context, objects []*unstructured.Unstructured, opti
 	return d, err
 }
 
-func (im *importer) describe(ctx context.Context, suggestedName string) (*draft.Draft, error) {
-	im.dropDerived()
-	im.dropRepeats()
-	if err := im.mistakes.Err(); err != nil {
+func (im *importer) describe(ctx context.Context, r *reader, suggestedName string) (*draft.Draft, error) {
+	objects, err := r.finish()
+	if err != nil {
 		return nil, err
 	}
-	if len(im.objects) == 0 {
+	if len(objects) == 0 {
 		return im.Draft, ErrNoObjects
 	}
-	im.place(suggestedName)
+	p := placer{objects: objects, name: im.options.Name, namespace: im.options.Namespace, fromCluster: im.fromCluster}
+	p.place(im.Draft, suggestedName)
+	// An object that named the app's namespace may now repeat one that named none.
+	objects, conflicts := dropRepeats(objects)
+	if err := conflicts.Err(); err != nil {
+		return nil, err
+	}
+	im.objects = objects
 	im.splitHooks()
 	im.leaveSecretsOut()
-	im.shareLabels()
-	im.index()
+	im.App.ObjectLabels = shareLabels(im.objects)
+	x, fit := newIndex(im.objects), fitter{app: im.App}
 	im.foldData()
-	im.chooseRouting()
-	for _, w := range im.workloads {
+	im.App.Routing = x.chooseRouting(im.App.Name)
+	folder := workloadFolder{draft: im.Draft, proposer: proposer{index: x, draft: im.Draft}, fitter: fit, harden: im.options.Harden}
+	for _, w := range x.workloads {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		im.fold(w)
+		folder.fold(w)
 	}
-	im.orderHooks()
+	orderHooks(im.App, x.workloads)
 	im.noteOtherHooks()
 	im.keepTheRest()
 	if err := im.verify(ctx); err != nil {
 		return nil, err
 	}
 	if im.options.Harden {
-		if err := im.harden(); err != nil {
+		h := hardener{draft: im.Draft, objects: im.objects, index: x, fitter: fit}
+		if err := h.harden(); err != nil {
 			return nil, err
 		}
 	}
-	im.moveToFiles()
+	if im.options.Out != "" {
+		moveToFiles(im.Draft)
+	}
 	return im.Draft, nil
 }
 

@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"cmp"
 	"maps"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/berth/berth/diag"
-	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/render"
 )
 
@@ -35,32 +33,6 @@ type object struct {
 func (o *object) String() string { return o.GetKind() + "/" + o.GetName() }
 
 func (o *object) ref() render.Ref { return render.Object{Unstructured: o.Unstructured}.Ref() }
-
-// index decodes the objects that keys could stand for, and finds the workloads among them.
-func (im *importer) index() {
-	im.byKind, im.byName, im.scalers = map[string][]*object{}, map[string]*object{}, map[string]*object{}
-	im.accountUsers = map[string]int{}
-	for _, o := range im.objects {
-		if o.GetNamespace() != "" || runsOutsideDeploys(o) {
-			continue
-		}
-		gvk := o.GroupVersionKind()
-		if o.typed = decode(&unstructured.Unstructured{Object: stored(o.Unstructured)}); o.typed != nil || gvk == kinds.HTTPRoute.GroupVersionKind {
-			im.byKind[gvk.Kind], im.byName[o.String()] = append(im.byKind[gvk.Kind], o), o
-		}
-		if gvk.Kind == "HorizontalPodAutoscaler" || gvk.Kind == "ScaledObject" {
-			kind := cmp.Or(textAt(o.Object, "spec", "scaleTargetRef", "kind"), "Deployment")
-			im.scalers[kind+"/"+textAt(o.Object, "spec", "scaleTargetRef", "name")] = o
-		}
-		if w := workloadOf(o); w != nil {
-			im.workloads = append(im.workloads, w)
-			im.accountUsers[w.template.Spec.ServiceAccountName]++
-		}
-	}
-}
-
-// named returns the object of the app's namespace with a kind and name, or nil.
-func (im *importer) named(kind, name string) *object { return im.byName[kind+"/"+name] }
 
 // decode returns an object in its Go type, or nil if it has none or does not fit it.
 func decode(u *unstructured.Unstructured) runtime.Object {

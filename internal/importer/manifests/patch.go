@@ -16,7 +16,7 @@ import (
 )
 
 // patch adds the patch that turns a rendered object into the original, and reports whether there is one.
-func (im *importer) patch(p *proposal, original companion, made *unstructured.Unstructured) (ok bool) {
+func (f fitter) patch(p *proposal, original companion, made *unstructured.Unstructured) (ok bool) {
 	defer func() { // the strategic merge panics on lists with repeated or missing keys
 		ok = recover() == nil && ok
 	}()
@@ -38,7 +38,7 @@ func (im *importer) patch(p *proposal, original companion, made *unstructured.Un
 	kind := original.GetKind()
 	for _, patch := range []mapping{withoutDirectives(runtime.DeepCopyJSON(whole)), whole} {
 		p.pod.Patch[kind] = json.RawMessage(jsonText(patch))
-		if rendered, refused := im.try(p); refused == nil && same(rendered[kind], original.Unstructured) {
+		if rendered, refused := f.try(p); refused == nil && same(rendered[kind], original.Unstructured) {
 			return true
 		}
 	}

@@ -49,22 +49,30 @@ func commonest(values []string) string {
 	return best
 }
 
-// place settles the app's namespace and name.
-func (im *importer) place(suggestedName string) {
-	namespace := im.chooseNamespace()
-	im.App.Name, im.App.Namespace.Name = cmp.Or(im.options.Name, im.chooseName(suggestedName, namespace)), namespace
+// placer chooses where the app goes and what it is called.
+type placer struct {
+	objects []*object
+	// name and namespace are what the user asked for, if anything.
+	name, namespace string
+	fromCluster     bool
+}
+
+// place settles the app's namespace and name, and takes that namespace off the objects.
+func (p placer) place(d *draft.Draft, suggestedName string) {
+	namespace := p.chooseNamespace()
+	d.App.Name, d.App.Namespace.Name = cmp.Or(p.name, p.chooseName(suggestedName, namespace)), namespace
 	if namespace == "" {
-		im.Note(diag.Position{}, diag.BehaviorChanged,
-			fmt.Sprintf("the manifests name no namespace, so the app goes to %q", im.App.Name),
+		d.Note(diag.Position{}, diag.BehaviorChanged,
+			fmt.Sprintf("the manifests name no namespace, so the app goes to %q", d.App.Name),
 			"to adopt what runs already, import with -n and its namespace")
-	} else if asked := im.options.Namespace; asked != "" && asked != namespace {
-		im.Note(diag.Position{}, diag.BehaviorChanged,
+	} else if asked := p.namespace; asked != "" && asked != namespace {
+		d.Note(diag.Position{}, diag.BehaviorChanged,
 			fmt.Sprintf("the manifests name the namespace %q, so -n holds only for objects that name none", namespace),
 			"")
 	}
 	elsewhere := map[string]bool{}
-	for _, o := range im.objects {
-		if own := im.namespaceOf(o); own == "" || own == im.App.NamespaceName() {
+	for _, o := range p.objects {
+		if own := p.namespaceOf(o); own == "" || own == d.App.NamespaceName() {
 			o.SetNamespace("")
 		} else {
 			o.SetNamespace(own)
@@ -72,27 +80,26 @@ func (im *importer) place(suggestedName string) {
 		}
 	}
 	if len(elsewhere) > 0 {
-		im.Note(diag.Position{}, diag.KeptAsManifest,
+		d.Note(diag.Position{}, diag.KeptAsManifest,
 			"the objects in "+strings.Join(slices.Sorted(maps.Keys(elsewhere)), ", ")+" stay whole under objects, since an app has one namespace",
 			"import a namespace with workloads as an app of its own")
 	}
-	im.dropRepeats()
 }
 
-func (im *importer) namespaceOf(o *object) string {
+func (p placer) namespaceOf(o *object) string {
 	if kinds.IsClusterWide(o.GroupVersionKind().GroupKind()) {
 		return ""
 	}
-	return cmp.Or(o.GetNamespace(), im.options.Namespace)
+	return cmp.Or(o.GetNamespace(), p.namespace)
 }
 
 // chooseNamespace returns the namespace of most workloads, else one that the other objects point to, else "".
-func (im *importer) chooseNamespace() string {
+func (p placer) chooseNamespace() string {
 	var ofWorkloads, ofAll, pointedTo []string
 	accounts := map[string]bool{}
-	for _, o := range im.objects {
+	for _, o := range p.objects {
 		if templatePath(o.Unstructured) != "" {
-			ofWorkloads = append(ofWorkloads, im.namespaceOf(o))
+			ofWorkloads = append(ofWorkloads, p.namespaceOf(o))
 		}
 		if o.GetNamespace() != "" {
 			ofAll = append(ofAll, o.GetNamespace())
@@ -101,7 +108,7 @@ func (im *importer) chooseNamespace() string {
 			accounts[o.GetName()] = true
 		}
 	}
-	for _, o := range im.objects {
+	for _, o := range p.objects {
 		visit(o.Object, "subjects/*", func(subject mapping) {
 			if accounts[textAt(subject, "name")] {
 				pointedTo = append(pointedTo, textAt(subject, "namespace"))
@@ -114,14 +121,14 @@ func (im *importer) chooseNamespace() string {
 	if len(ofWorkloads) == 0 {
 		ofWorkloads = ofAll
 	}
-	return cmp.Or(commonest(ofWorkloads), im.options.Namespace, commonest(pointedTo))
+	return cmp.Or(commonest(ofWorkloads), p.namespace, commonest(pointedTo))
 }
 
 // chooseName takes the namespace's name only if the input is all of that namespace. Else it may be another app's.
-func (im *importer) chooseName(suggested, namespace string) string {
+func (p placer) chooseName(suggested, namespace string) string {
 	var instances, wholes, workloads []string
-	isAll := im.fromCluster
-	for _, o := range im.objects {
+	isAll := p.fromCluster
+	for _, o := range p.objects {
 		isAll = isAll || o.String() == "Namespace/"+namespace
 		if labels := o.GetLabels(); templatePath(o.Unstructured) != "" {
 			instances, wholes = append(instances, labels["app.kubernetes.io/instance"]), append(wholes, labels["app.kubernetes.io/part-of"])
@@ -135,41 +142,10 @@ func (im *importer) chooseName(suggested, namespace string) string {
 	if isAll {
 		candidates = append(candidates, namespace)
 	}
-	for _, candidate := range append(candidates, commonest(workloads), im.objects[0].GetName()) {
+	for _, candidate := range append(candidates, commonest(workloads), p.objects[0].GetName()) {
 		if name := names.Label(candidate); !slices.Contains([]string{"", "default", "kube-system", "release-name"}, name) {
 			return name
 		}
 	}
 	return "app"
-}
-
-// shareLabels moves the labels that every object has to the app.
-func (im *importer) shareLabels() {
-	const fewest = 3
-	if len(im.objects) < fewest {
-		return
-	}
-	shared := im.objects[0].GetLabels()
-	for _, o := range im.objects {
-		shared = common(shared, o.GetLabels())
-	}
-	im.App.ObjectLabels = shared
-	for _, o := range im.objects {
-		setLabels(o.Unstructured, without(o.GetLabels(), shared))
-	}
-}
-
-// common returns the entries that two mappings share, or nil.
-func common(a, b map[string]string) map[string]string { return without(a, without(a, b)) }
-
-// without returns the entries of m that none of the others has, or nil.
-func without(m map[string]string, others ...map[string]string) map[string]string {
-	m = maps.Clone(m)
-	for _, other := range others {
-		maps.DeleteFunc(m, func(key, value string) bool {
-			theirs, found := other[key]
-			return found && theirs == value
-		})
-	}
-	return orNil(m)
 }

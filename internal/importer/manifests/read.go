@@ -20,14 +20,28 @@ import (
 	"github.com/berth/berth/render"
 )
 
-func (im *importer) fail(at diag.Position, code diag.Code, message, cure string) {
-	im.mistakes = append(im.mistakes, diag.Finding{Code: code, Position: at, Message: message, Cure: cure})
+// reader gathers the objects of the input, as whoever wrote them would have them.
+type reader struct {
+	draft    *draft.Draft // takes the notes
+	objects  []*object
+	mistakes diag.List
 }
 
-func (im *importer) read(input draft.Input) {
+// finish returns the objects that were read, each once, or all the mistakes in them.
+func (r *reader) finish() ([]*object, error) {
+	r.dropDerived()
+	objects, conflicts := dropRepeats(r.objects)
+	return objects, append(r.mistakes, conflicts...).Err()
+}
+
+func (r *reader) fail(at diag.Position, code diag.Code, message, cure string) {
+	r.mistakes = append(r.mistakes, diag.Finding{Code: code, Position: at, Message: message, Cure: cure})
+}
+
+func (r *reader) read(input draft.Input) {
 	whole := diag.Position{File: input.File.Name}
 	if strings.HasPrefix(strings.ToLower(filepath.Base(input.Path)), "kustomization") {
-		im.skipKustomization(whole)
+		r.skipKustomization(whole)
 		return
 	}
 	documents := input.Documents
@@ -35,20 +49,20 @@ func (im *importer) read(input draft.Input) {
 		var mistakes diag.List
 		documents, mistakes = tree.ParseRendered(input.File)
 		if len(mistakes) > 0 {
-			im.mistakes = append(im.mistakes, mistakes...)
+			r.mistakes = append(r.mistakes, mistakes...)
 			return
 		}
 	}
 	if len(documents) == 0 {
-		im.Note(whole, diag.InputSkipped, "skipped: the file is empty", "")
+		r.draft.Note(whole, diag.InputSkipped, "skipped: the file is empty", "")
 	}
 	for _, document := range documents {
-		im.readDocument(document)
+		r.readDocument(document)
 	}
 }
 
-func (im *importer) skipKustomization(at diag.Position) {
-	im.Suggest(at, diag.InputSkipped, "skipped: a kustomization is no Kubernetes object, and what it changes is not applied",
+func (r *reader) skipKustomization(at diag.Position) {
+	r.draft.Suggest(at, diag.InputSkipped, "skipped: a kustomization is no Kubernetes object, and what it changes is not applied",
 		"for that, run: ", "kustomize build "+filepath.Dir(at.File)+" | berth import -")
 }
 
@@ -57,38 +71,38 @@ func placeOf(n *tree.Node) diag.Position {
 	return diag.Position{File: n.File().Name, Line: int(n.Line), Key: n.Key()}
 }
 
-func (im *importer) readDocument(n *tree.Node) {
+func (r *reader) readDocument(n *tree.Node) {
 	version, kind := n.Get("apiVersion").String(), n.Get("kind").String()
 	gvk := schema.FromAPIVersionAndKind(version, kind)
 	switch described := n.Get("metadata").IsSet(); {
 	case n.Kind == tree.List && n.Get("0", "kind") != nil:
 		for _, item := range n.Items {
-			im.readDocument(item)
+			r.readDocument(item)
 		}
 	case strings.HasSuffix(kind, "List") && n.Get("items") != nil && n.Get("metadata", "name") == nil:
 		for _, item := range n.Get("items").List() {
 			if item.Is(tree.Mapping) && item.Get("kind") == nil && kind != "List" { // as the API server lists them
 				item = item.With(n.Child("apiVersion")).With(tree.NewText(item.Place, strings.TrimSuffix(kind, "List")).Under("kind"))
 			}
-			im.readDocument(item)
+			r.readDocument(item)
 		}
 	case gvk.Group == "kustomize.config.k8s.io":
-		im.skipKustomization(placeOf(n))
+		r.skipKustomization(placeOf(n))
 	case described && (version == "") != (kind == ""):
-		im.fail(n.Position(), diag.MissingKey, "the object has no apiVersion or no kind", "give it both")
+		r.fail(n.Position(), diag.MissingKey, "the object has no apiVersion or no kind", "give it both")
 	case version == "" || kind == "" || !described && !scheme.Scheme.Recognizes(gvk):
-		im.Note(placeOf(n), diag.InputSkipped, "skipped: this is no Kubernetes object", "")
+		r.draft.Note(placeOf(n), diag.InputSkipped, "skipped: this is no Kubernetes object", "")
 	case !isVersion(gvk.Version):
-		im.fail(n.Get("apiVersion").Position(), diag.InvalidValue, fmt.Sprintf("%q is no API version", version),
+		r.fail(n.Get("apiVersion").Position(), diag.InvalidValue, fmt.Sprintf("%q is no API version", version),
 			"write one such as apps/v1")
 	case !isKind(kind):
-		im.fail(n.Get("kind").Position(), diag.InvalidValue, fmt.Sprintf("%q is no kind", kind),
+		r.fail(n.Get("kind").Position(), diag.InvalidValue, fmt.Sprintf("%q is no kind", kind),
 			"write one such as Deployment")
 	default:
-		known := len(im.mistakes)
-		u := &unstructured.Unstructured{Object: im.convertObject(im.upgrade(n))}
-		if len(im.mistakes) == known {
-			im.add(u, placeOf(n))
+		c := converter{draft: r.draft}
+		u := &unstructured.Unstructured{Object: c.convertObject(upgrade(r.draft, n))}
+		if r.mistakes = append(r.mistakes, c.mistakes...); len(c.mistakes) == 0 {
+			r.add(u, placeOf(n))
 		}
 	}
 }
@@ -102,25 +116,25 @@ func isKind(text string) bool {
 	return !isBool && len(validation.IsDNS1035Label(strings.ToLower(text))) == 0
 }
 
-// add takes an object in, as whoever wrote it would have it.
-func (im *importer) add(u *unstructured.Unstructured, at diag.Position) {
+// add takes an object in, without what a cluster or a tool added to it.
+func (r *reader) add(u *unstructured.Unstructured, at diag.Position) {
 	o := &object{Unstructured: u, at: at, live: u.GetUID() != "" || u.GetResourceVersion() != ""}
-	if o.live && isGenerated(u) || im.isIdleHook(o) {
+	if o.live && isGenerated(u) || r.isIdleHook(o) {
 		return
 	}
 	if prefix := strings.TrimRight(u.GetGenerateName(), "-."); u.GetName() == "" && prefix != "" {
 		u.SetName(prefix)
 		u.SetGenerateName("")
-		im.Note(at, diag.BehaviorChanged,
+		r.draft.Note(at, diag.BehaviorChanged,
 			o.String()+" is named after its generateName, since berth tracks objects by name", "")
 	}
 	if u.GetName() == "" {
-		im.fail(at, diag.MissingKey, "the "+u.GetKind()+" has no metadata.name", "give it one")
+		r.fail(at, diag.MissingKey, "the "+u.GetKind()+" has no metadata.name", "give it one")
 		return
 	}
 	// Roles and their bindings may have nearly any name.
 	if gvk := u.GroupVersionKind(); !o.live && gvk.Group != rbacv1.GroupName && len(validation.IsDNS1123Subdomain(u.GetName())) > 0 {
-		im.Note(at, diag.InvalidName, fmt.Sprintf("the API server will refuse the name %q", u.GetName()),
+		r.draft.Note(at, diag.InvalidName, fmt.Sprintf("the API server will refuse the name %q", u.GetName()),
 			"use lower-case letters, digits, hyphens and dots, and import again")
 	}
 	if kinds.IsClusterWide(u.GroupVersionKind().GroupKind()) {
@@ -142,7 +156,7 @@ func (im *importer) add(u *unstructured.Unstructured, at diag.Position) {
 			setLabels(u, labels)
 		}
 	}
-	im.objects = append(im.objects, o)
+	r.objects = append(r.objects, o)
 }
 
 func foldStringData(secret *unstructured.Unstructured) {
@@ -154,16 +168,19 @@ func foldStringData(secret *unstructured.Unstructured) {
 }
 
 // dropRepeats keeps one of several equal objects, and reports those that differ.
-func (im *importer) dropRepeats() {
+func dropRepeats(objects []*object) (kept []*object, conflicts diag.List) {
 	first := map[render.Ref]*object{}
-	im.objects = slices.DeleteFunc(im.objects, func(o *object) bool {
+	kept = slices.DeleteFunc(objects, func(o *object) bool {
 		earlier := first[o.ref()]
 		if earlier == nil {
 			first[o.ref()] = o
 		} else if !same(earlier.Unstructured, o.Unstructured) {
-			im.fail(o.at, diag.Duplicate, fmt.Sprintf("%s is defined again, differently from %s", o, earlier.at),
-				"import one of them; for overlays, pipe in what kustomize build prints")
+			conflicts = append(conflicts, diag.Finding{
+				Code: diag.Duplicate, Position: o.at, Message: fmt.Sprintf("%s is defined again, differently from %s", o, earlier.at),
+				Cure: "import one of them; for overlays, pipe in what kustomize build prints",
+			})
 		}
 		return earlier != nil
 	})
+	return kept, conflicts
 }

@@ -14,32 +14,33 @@ import (
 )
 
 // chooseRouting takes the class of most Ingresses, or without any the Gateway of most HTTPRoutes.
-func (im *importer) chooseRouting() {
+func (x *index) chooseRouting(appName string) spec.Routing {
 	var gateways []string
-	for _, o := range im.byKind["HTTPRoute"] {
+	for _, o := range x.byKind["HTTPRoute"] {
 		visit(o.Object, "spec/parentRefs/*", func(parent mapping) {
 			gateways = append(gateways, path.Join(textAt(parent, "namespace"), textAt(parent, "name")))
 		})
 	}
-	routing := spec.Routing{Class: commonest(each(im.byKind["Ingress"], func(o *object) string { return textAt(o.Object, "spec", "ingressClassName") }))}
-	if len(im.byKind["Ingress"]) == 0 && len(gateways) > 0 {
+	routing := spec.Routing{Class: commonest(each(x.byKind["Ingress"], func(o *object) string { return textAt(o.Object, "spec", "ingressClassName") }))}
+	if len(x.byKind["Ingress"]) == 0 && len(gateways) > 0 {
 		routing = spec.Routing{Via: "gateway", Gateway: commonest(gateways)}
 	}
-	if (&spec.App{Name: im.App.Name, Routing: routing}).Validate() == nil {
-		im.App.Routing = routing
+	if (&spec.App{Name: appName, Routing: routing}).Validate() != nil {
+		return spec.Routing{}
 	}
+	return routing
 }
 
 // proposeRoutes takes in an Ingress or HTTPRoute that leads to the workload's Service alone.
-func (im *importer) proposeRoutes(p *proposal, service *corev1.Service) {
+func (pr proposer) proposeRoutes(p *proposal, service *corev1.Service) {
 	if service == nil {
 		return
 	}
 	kind, routesOf := "Ingress", ingressRoutes
-	if im.App.Routing.Via == "gateway" {
+	if pr.draft.App.Routing.Via == "gateway" {
 		kind, routesOf = "HTTPRoute", gatewayRoutes
 	}
-	for _, o := range im.byKind[kind] {
+	for _, o := range pr.index.byKind[kind] {
 		routes := routesOf(o, service, p.GetName())
 		if len(routes) == 0 || !p.isFree(o) {
 			continue

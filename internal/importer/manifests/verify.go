@@ -11,9 +11,6 @@ import (
 
 // verify loads the description as it will be written, and fails unless it renders every object again.
 func (im *importer) verify(ctx context.Context) error {
-	if err := im.mistakes.Err(); err != nil {
-		return err
-	}
 	text, err := im.YAML()
 	if err != nil {
 		return err
@@ -33,14 +30,17 @@ func (im *importer) verify(ctx context.Context) error {
 		setLabels(o.Unstructured, without(o.GetLabels(), im.App.ObjectLabels))
 		rendered[jsonText(stored(o.Unstructured))] = true
 	}
+	var mistakes diag.List
 	for _, o := range im.objects {
 		if !rendered[jsonText(stored(o.Unstructured))] {
-			im.fail(o.at, diag.NotImportable, "no description would render "+o.String()+" as it is written",
-				"import the rest, and name this object's file under objects")
+			mistakes = append(mistakes, diag.Finding{
+				Code: diag.NotImportable, Position: o.at, Message: "no description would render " + o.String() + " as it is written",
+				Cure: "import the rest, and name this object's file under objects",
+			})
 		}
 	}
-	if len(im.mistakes) == 0 && len(result.Objects) != len(im.objects) {
+	if len(mistakes) == 0 && len(result.Objects) != len(im.objects) {
 		return fmt.Errorf("the description would render %d objects in place of %d", len(result.Objects), len(im.objects))
 	}
-	return im.mistakes.Err()
+	return mistakes.Err()
 }

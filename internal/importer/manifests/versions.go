@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/importer/draft"
 	"github.com/berth/berth/internal/tree"
 )
 
@@ -47,7 +48,7 @@ var removals = []removal{
 }
 
 // upgrade names the successor of a removed API version, and moves the object to it where that is safe.
-func (im *importer) upgrade(n *tree.Node) *tree.Node {
+func upgrade(d *draft.Draft, n *tree.Node) *tree.Node {
 	version, kind := n.Get("apiVersion"), n.Get("kind").String()
 	i := slices.IndexFunc(removals, func(r removal) bool {
 		return slices.Contains(strings.Fields(r.versions), version.Text) && (r.kinds == "" || slices.Contains(strings.Fields(r.kinds), kind))
@@ -59,11 +60,11 @@ func (im *importer) upgrade(n *tree.Node) *tree.Node {
 	removed := fmt.Sprintf("%s/%s is written in %s, which Kubernetes %s removed", kind, n.Get("metadata", "name").String(), version.Text, r.release)
 	// An empty selector chose no pod in policy/v1beta1, and chooses every pod in policy/v1.
 	if !r.alike || kind == "PodDisruptionBudget" && len(n.Get("spec", "selector").All()) == 0 {
-		im.Note(at, diag.RemovedAPI, removed+"; it is kept as it is, and no current cluster takes it",
+		d.Note(at, diag.RemovedAPI, removed+"; it is kept as it is, and no current cluster takes it",
 			"rewrite it for its successor, "+r.successor)
 		return n
 	}
-	im.Note(at, diag.RemovedAPI, removed+"; it is imported as its successor, "+r.successor, "")
+	d.Note(at, diag.RemovedAPI, removed+"; it is imported as its successor, "+r.successor, "")
 	body, labels := n.Get("spec"), n.Get("spec", "template", "metadata", "labels")
 	if r.successor == "apps/v1" && labels != nil && body.Get("selector") == nil { // the old versions took the pods' labels
 		n = n.With(body.With(tree.NewMapping(labels.Place, labels.Under("matchLabels")).Under("selector")).Under("spec"))
