@@ -18,19 +18,28 @@ import (
 	"github.com/berth/berth/spec"
 )
 
-func (w *workload) environment(to *spec.Container, from types.ContainerSpec) {
+// envConverter converts a container's variables and env files.
+type envConverter struct {
+	variables *variables
+	hosts     hostList
+	catalog   *catalog
+	out       string            // the folder that the description's paths start from
+	envFileOf map[string]string // the first env file with each set of variables
+}
+
+func (e *envConverter) convert(w *workload, to *spec.Container, from types.ContainerSpec) {
 	own := map[string]string{}
 	var unset []string
 	for _, name := range sortedKeys(from.Environment) {
 		if value := from.Environment[name]; value != nil {
 			own[name] = *value
-		} else if inherited, set := w.variables.lookup(name); set {
+		} else if inherited, set := e.variables.lookup(name); set {
 			own[name] = inherited
 		} else {
 			unset = append(unset, name)
 		}
-		if n := w.written(w.section, w.from.Name, "environment", name); n.Is(tree.Scalar) && n.Plain &&
-			n.Text != own[name] && !strings.Contains(n.Text, "$") && !w.variables.isSecret(name, own[name]) {
+		if n := w.source.written(w.section, w.from.Name, "environment", name); n.Is(tree.Scalar) && n.Plain &&
+			n.Text != own[name] && !strings.Contains(n.Text, "$") && !e.variables.isSecret(name, own[name]) {
 			w.note("environment."+name, diag.BehaviorChanged,
 				fmt.Sprintf("Compose reads %s as %s, and so does the import", n.Text, own[name]),
 				"correct "+name+" if you meant the text")
@@ -41,18 +50,18 @@ func (w *workload) environment(to *spec.Container, from types.ContainerSpec) {
 	} else if len(unset) > 1 {
 		w.note("environment", diag.UnsetVariable, "the variables "+someOf(unset)+" have no value, and are left out", "add those that are wanted under env")
 	}
-	values := w.envFiles(to, from.EnvFiles, own)
+	values := e.envFiles(w, to, from.EnvFiles, own)
 	maps.Copy(values, own)
 
 	to.Env = map[string]spec.EnvVar{}
 	for _, name := range sortedKeys(values) {
-		value := w.rehost(name, values[name])
+		value := e.hosts.rehost(w, name, values[name])
 		w.text = append(w.text, value)
 		switch {
 		case len(validation.IsEnvVarName(name)) > 0:
 			w.note("environment", diag.LeftOut, fmt.Sprintf("the variable %q is left out for its name", name),
 				"rename it with letters, digits and _ . -")
-		case w.variables.isSecret(name, value):
+		case e.variables.isSecret(name, value):
 			w.setSecret(to, name, value)
 		default:
 			to.Env[name] = spec.EnvVar{Value: literal(value)}
@@ -62,11 +71,11 @@ func (w *workload) environment(to *spec.Container, from types.ContainerSpec) {
 
 // envFiles leaves the files where they are, as configs or secrets, if berth reads each as Compose does.
 // If not, it returns their variables, to be written out.
-func (w *workload) envFiles(to *spec.Container, files []types.EnvFile, own map[string]string) map[string]string {
+func (e *envConverter) envFiles(w *workload, to *spec.Container, files []types.EnvFile, own map[string]string) map[string]string {
 	all, plain, isSecret := map[string]string{}, true, map[string]bool{}
 	lookup := func(name string) (string, bool) {
-		if value, set := w.variables.lookup(name); set {
-			return w.variables.maskIfSecret(name, value), true
+		if value, set := e.variables.lookup(name); set {
+			return e.variables.maskIfSecret(name, value), true
 		} else if value, set := own[name]; set {
 			return value, true
 		}
@@ -78,10 +87,9 @@ func (w *workload) envFiles(to *spec.Container, files []types.EnvFile, own map[s
 	for _, file := range files {
 		values, text, err := readEnvFile(relative(".", file.Path), file.Format, lookup)
 		if findings, ok := errors.AsType[diag.List](err); ok {
-			w.mistakes = append(w.mistakes, findings...)
+			w.notes.fail(findings...)
 		} else if errors.Is(err, fs.ErrNotExist) && bool(file.Required) {
-			name := w.nameFor("secret", file.Path, envFileName(file.Path))
-			w.app.Secrets[name] = &spec.Secret{Content: spec.Content{EnvFile: []string{relative(w.options.Out, file.Path)}}}
+			name := e.catalog.declare(true, file.Path, envFileName(file.Path), spec.Content{EnvFile: []string{relative(e.out, file.Path)}})
 			to.EnvFrom = append(to.EnvFrom, spec.EnvSource{Secret: name})
 			w.note("env_file", diag.Prerequisite, relative(".", file.Path)+" does not exist",
 				"create it before you deploy; berth expands no variable in it")
@@ -91,8 +99,8 @@ func (w *workload) envFiles(to *spec.Container, files []types.EnvFile, own map[s
 			variablesOf[file.Path] = fmt.Sprintf("%q", values)
 			present, plain = append(present, file.Path), plain && isPlain(text, values) && file.Format == ""
 			for name, value := range values {
-				all[name], plain = value, plain && w.rehost(name, value) == value
-				isSecret[file.Path] = isSecret[file.Path] || w.variables.isSecret(name, value)
+				all[name], plain = value, plain && e.hosts.rehost(w, name, value) == value
+				isSecret[file.Path] = isSecret[file.Path] || e.variables.isSecret(name, value)
 			}
 		}
 	}
@@ -101,9 +109,9 @@ func (w *workload) envFiles(to *spec.Container, files []types.EnvFile, own map[s
 	}
 	w.text = slices.AppendSeq(w.text, maps.Values(all))
 	for _, path := range present {
-		first := w.firstEqual(path, variablesOf[path])
-		content := spec.Content{EnvFile: []string{relative(w.options.Out, first)}}
-		name := w.declare(isSecret[path], "variables of "+first, envFileName(first), content)
+		first := e.firstEqual(w, path, variablesOf[path])
+		content := spec.Content{EnvFile: []string{relative(e.out, first)}}
+		name := e.catalog.declare(isSecret[path], "variables of "+first, envFileName(first), content)
 		if isSecret[path] {
 			to.EnvFrom = append(to.EnvFrom, spec.EnvSource{Secret: name})
 		} else {
@@ -114,9 +122,9 @@ func (w *workload) envFiles(to *spec.Container, files []types.EnvFile, own map[s
 }
 
 // firstEqual returns the first env file that has the same variables as this one.
-func (w *workload) firstEqual(path, variables string) string {
-	first := cmp.Or(w.envFileOf[variables], path)
-	if w.envFileOf[variables] = first; first != path {
+func (e *envConverter) firstEqual(w *workload, path, variables string) string {
+	first := cmp.Or(e.envFileOf[variables], path)
+	if e.envFileOf[variables] = first; first != path {
 		w.note("env_file", diag.BehaviorChanged, relative(".", path)+" has the variables of "+relative(".", first)+", so only that is read",
 			"if they are to differ, declare it as a config or secret of its own")
 	}
@@ -141,18 +149,6 @@ func isPlain(text string, values map[string]string) bool {
 		}
 	}
 	return assignments == len(values)
-}
-
-// declare adds a secret or config, once for each origin, and returns its name.
-func (c *converter) declare(secret bool, origin, wanted string, content spec.Content) string {
-	if secret {
-		name := c.nameFor("secret", origin, wanted)
-		c.app.Secrets[name] = &spec.Secret{Content: content}
-		return name
-	}
-	name := c.nameFor("config", origin, wanted)
-	c.app.Configs[name] = &spec.Config{Content: content}
-	return name
 }
 
 var expanded = pattern(`\$\$|\$\([\w.-]+\)|\$\(.*\x{f8e0}|\$\x{f8e0}`)

@@ -6,12 +6,21 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/importer/draft"
 	"github.com/berth/berth/internal/importer/secrets"
 	"github.com/berth/berth/spec"
 )
 
-// fileObject converts a service's use of one of the project's configs or secrets.
-func (w *workload) fileObject(section string, use types.FileReferenceConfig, from types.FileObjectConfig) *spec.Volume {
+// fileObjects converts the project's configs and secrets, as workloads come to use them.
+type fileObjects struct {
+	catalog *catalog
+	files   *fileReader
+	draft   *draft.Draft
+	options draft.Options
+}
+
+// mount converts a workload's use of one. It returns nil for one that is left out.
+func (o fileObjects) mount(w *workload, section string, use types.FileReferenceConfig, from types.FileObjectConfig) *spec.Volume {
 	origin, secret := section+" "+use.Source, section == "secrets"
 	mounted := &spec.Volume{Key: notInKey().ReplaceAllString(use.Source, "_")}
 	if use.Mode != nil {
@@ -25,19 +34,19 @@ func (w *workload) fileObject(section string, use types.FileReferenceConfig, fro
 	}
 	value, set := from.Content, true
 	if from.Environment != "" {
-		value, set = w.variables.lookup(from.Environment)
-		secret = secret || !set || w.variables.isSecret(from.Environment, value)
+		value, set = w.source.variables.lookup(from.Environment)
+		secret = secret || !set || w.source.variables.isSecret(from.Environment, value)
 	}
 	kind := map[bool]string{true: "secret", false: "config"}
 	var name string
 	switch info, err := os.Stat(from.File); {
 	case bool(from.External):
-		name = w.nameFor(kind[secret], origin, from.Name)
+		name = o.catalog.nameFor(kind[secret], origin, from.Name)
 		w.note(section, diag.Prerequisite, "the external "+kind[secret]+" "+name+" must exist in the cluster",
 			"create it with the key "+mounted.Key)
 	case from.File != "" && err == nil && info.IsDir():
-		if files := w.readFiles(from.File); files != nil && len(files.texts) > 0 {
-			return w.declareFiles(files, origin, use.Source, secret)
+		if files := o.files.read(from.File); files != nil && len(files.texts) > 0 {
+			return o.catalog.declareFiles(w, files, origin, use.Source, secret)
 		}
 		w.note(section, diag.LeftOut, "the folder of "+use.Source+" is empty or too large, and is left out",
 			"put it in the image")
@@ -51,24 +60,24 @@ func (w *workload) fileObject(section string, use types.FileReferenceConfig, fro
 		if err != nil {
 			w.note(section, diag.Prerequisite, relative(".", from.File)+" does not exist",
 				"create it before you deploy")
-		} else if files := w.readFiles(from.File); files != nil {
+		} else if files := o.files.read(from.File); files != nil {
 			w.text = append(w.text, files.texts...) // for the hosts that it names
 		}
-		name = w.declare(secret, origin, use.Source, spec.Content{Files: []string{mounted.Key + "=" + relative(w.options.Out, from.File)}})
-	case from.Environment != "" && secret && (!set || w.options.Out == ""):
-		name = w.declare(true, origin, use.Source, spec.Content{})
-		w.app.Secrets[name].FromEnv = map[string]string{mounted.Key: from.Environment}
+		name = o.catalog.declare(secret, origin, use.Source, spec.Content{Files: []string{mounted.Key + "=" + relative(o.options.Out, from.File)}})
+	case from.Environment != "" && secret && (!set || o.options.Out == ""):
+		name = o.catalog.declare(true, origin, use.Source, spec.Content{})
+		o.draft.App.Secrets[name].FromEnv = map[string]string{mounted.Key: from.Environment}
 		w.note(section, diag.Prerequisite,
 			"the secret "+name+" is read from "+from.Environment+" at each deploy, and not from .env",
 			"export it before running berth")
-	case secret || w.variables.isSecret("", value):
-		_, stored := w.named[[2]string{"secret", origin}]
-		if secret, name = true, w.nameFor("secret", origin, use.Source); !stored {
-			secrets.Store(w.draft, w.options, w.converter.locate(section, use.Source), name, map[string]string{mounted.Key: w.variables.reveal(value)})
+	case secret || w.source.variables.isSecret("", value):
+		stored := o.catalog.has("secret", origin)
+		if secret, name = true, o.catalog.nameFor("secret", origin, use.Source); !stored {
+			secrets.Store(o.draft, o.options, w.source.locate(section, use.Source), name, map[string]string{mounted.Key: w.source.variables.reveal(value)})
 		}
 	default:
 		w.text = append(w.text, value)
-		name = w.declare(false, origin, use.Source, spec.Content{Data: map[string]string{mounted.Key: value}})
+		name = o.catalog.declare(false, origin, use.Source, spec.Content{Data: map[string]string{mounted.Key: value}})
 	}
 	if secret {
 		mounted.Secret = name

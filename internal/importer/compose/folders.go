@@ -16,42 +16,51 @@ type hostPath struct {
 	claim *hostPath
 }
 
-type hostMount struct {
-	types.ServiceVolumeConfig
-	by *workload
+// hostPaths is the paths of the host that the project mounts, and what becomes of each.
+type hostPaths struct {
+	workloads *roster
+	files     *fileReader
+	bySource  map[string]*hostPath
 }
 
-// gatherHostPaths decides which paths of the host become claims.
-func (c *converter) gatherHostPaths() {
-	for _, w := range c.ordered() {
-		volumes := w.volumes()
+func gatherHostPaths(workloads *roster, files *fileReader) *hostPaths {
+	h := &hostPaths{workloads: workloads, files: files, bySource: map[string]*hostPath{}}
+	for _, w := range workloads.ordered() {
+		volumes := workloads.volumesOf(w)
 		for _, hook := range w.from.PreStart {
 			volumes = append(volumes, hook.Volumes...)
 		}
 		for _, v := range volumes {
-			if why, _ := w.whyNotMounted(v); v.Type != types.VolumeTypeBind || why != "" {
+			m := hostMount{v, w}
+			if why, _ := m.whyNotMounted(); v.Type != types.VolumeTypeBind || why != "" {
 				continue
 			}
-			if c.hostPaths[v.Source] == nil {
-				c.hostPaths[v.Source] = &hostPath{source: v.Source}
+			if h.bySource[v.Source] == nil {
+				h.bySource[v.Source] = &hostPath{source: v.Source}
 			}
-			c.hostPaths[v.Source].mounts = append(c.hostPaths[v.Source].mounts, hostMount{v, w})
+			h.bySource[v.Source].mounts = append(h.bySource[v.Source].mounts, m)
 		}
 	}
+	h.chooseClaims()
+	return h
+}
+
+// chooseClaims decides which paths become claims.
+func (h *hostPaths) chooseClaims() {
 	var written []string
-	sources := sortedKeys(c.hostPaths) // so a folder comes before those in it
+	sources := sortedKeys(h.bySource) // so a folder comes before those in it
 	for _, source := range sources {
-		if c.holdsData(c.hostPaths[source]) {
+		if h.holdsData(h.bySource[source]) {
 			written = append(written, source)
 		}
 	}
 	for i, source := range sources {
-		p := c.hostPaths[source]
-		isData, isBare := slices.Contains(written, source), c.isBareFolder(p)
-		above := slices.IndexFunc(sources[:i], func(other string) bool { return c.hostPaths[other].claim != nil && isWithin(source, other) })
+		p := h.bySource[source]
+		isData, isBare := slices.Contains(written, source), h.isBareFolder(p)
+		above := slices.IndexFunc(sources[:i], func(other string) bool { return h.bySource[other].claim != nil && isWithin(source, other) })
 		switch {
-		case above >= 0 && (isBare || isData && c.seedOf(p) == nil):
-			p.claim = c.hostPaths[sources[above]].claim
+		case above >= 0 && (isBare || isData && h.seedOf(p) == nil):
+			p.claim = h.bySource[sources[above]].claim
 		case isData, isBare && slices.ContainsFunc(written, func(other string) bool { return isWithin(other, source) }):
 			p.claim = p
 		}
@@ -59,30 +68,30 @@ func (c *converter) gatherHostPaths() {
 }
 
 // isBareFolder reports whether a path is a folder with nothing of the project's, or is absent and was to be one.
-func (c *converter) isBareFolder(p *hostPath) bool {
+func (h *hostPaths) isBareFolder(p *hostPath) bool {
 	if _, err := os.Stat(p.source); err != nil {
-		return slices.ContainsFunc(p.mounts, func(m hostMount) bool { return !m.by.holdsSettings(m.ServiceVolumeConfig) })
+		return slices.ContainsFunc(p.mounts, func(m hostMount) bool { return !m.holdsSettings() })
 	}
-	files := c.readFiles(p.source)
+	files := h.files.read(p.source)
 	return files != nil && !files.matter
 }
 
 // holdsData guesses whether a program writes to a folder. Many mounts are writable only because nobody wrote :ro.
-func (c *converter) holdsData(p *hostPath) bool {
+func (h *hostPaths) holdsData(p *hostPath) bool {
 	writers := slices.DeleteFunc(slices.Clone(p.mounts), func(m hostMount) bool { return m.ReadOnly })
 	anyWriter := func(is func(m hostMount) bool) bool { return slices.ContainsFunc(writers, is) }
 	switch {
 	case !anyWriter(func(m hostMount) bool { return !dropInPath().MatchString(m.Target) || len(p.mounts) > 1 }):
 		return false
-	case c.isBareFolder(p):
+	case h.isBareFolder(p):
 		return true
 	case !isFolder(p.source):
 		return false
-	case slices.ContainsFunc(p.mounts, func(m hostMount) bool { return len(m.by.programsIn(m.ServiceVolumeConfig)) > 0 }) && c.readFiles(p.source) != nil:
+	case slices.ContainsFunc(p.mounts, func(m hostMount) bool { return len(m.programs()) > 0 }) && h.files.read(p.source) != nil:
 		return false
 	case anyWriter(func(m hostMount) bool { return dataPath().MatchString(m.Target) }):
 		return true
-	case c.readFiles(p.source) == nil && anyWriter(func(m hostMount) bool { return m.by.from.Build == nil }):
+	case h.files.read(p.source) == nil && anyWriter(func(m hostMount) bool { return m.by.from.Build == nil }):
 		return true
 	}
 	// Services that mount it each in their own way hand files to each other.
@@ -94,8 +103,8 @@ func (c *converter) holdsData(p *hostPath) bool {
 }
 
 // seedOf returns the project's files that a claim starts with, or nil. A database's own files are none of them.
-func (c *converter) seedOf(p *hostPath) *hostFiles {
-	if files := c.readFiles(p.source); files != nil && files.matter && !c.isDatabaseVolume(p.source) {
+func (h *hostPaths) seedOf(p *hostPath) *hostFiles {
+	if files := h.files.read(p.source); files != nil && files.matter && !h.workloads.isDatabaseVolume(p.source) {
 		return files
 	}
 	return nil

@@ -11,8 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/diag"
-	"github.com/berth/berth/internal/importer/secrets"
 	"github.com/berth/berth/spec"
 )
 
@@ -35,9 +33,15 @@ type hostFiles struct {
 	matter bool
 }
 
-// readFiles returns nil for a path that is absent, or that no ConfigMap can hold.
-func (c *converter) readFiles(source string) *hostFiles {
-	if f, known := c.hostFiles[source]; known {
+// fileReader reads each path of the host once.
+type fileReader struct {
+	out   string                // the folder that the description's paths start from
+	known map[string]*hostFiles // by source
+}
+
+// read returns nil for a path that is absent, or that no ConfigMap can hold.
+func (r *fileReader) read(source string) *hostFiles {
+	if f, known := r.known[source]; known {
 		return f
 	}
 	const mostFiles = 100
@@ -67,19 +71,19 @@ func (c *converter) readFiles(source string) *hostFiles {
 	case err != nil:
 		f = nil
 	case isFolder(source):
-		f.content = c.folderContent(source, paths)
+		f.content = r.folderContent(source, paths)
 	default:
 		f.key, f.matter = notInKey().ReplaceAllString(filepath.Base(source), "_"), true
-		f.content.Files = []string{c.fileEntry(f.key, source)}
+		f.content.Files = []string{r.fileEntry(f.key, source)}
 	}
-	c.hostFiles[source] = f
+	r.known[source] = f
 	return f
 }
 
 // folderContent names the folder itself where berth reads the same files from it, and else each file.
-func (c *converter) folderContent(source string, paths []string) (content spec.Content) {
-	folder := relative(c.options.Out, source)
-	whole := len(paths) > 0 && !strings.ContainsAny(folder, "=*?[") && !isWithin(resolved(c.options.Out), resolved(source))
+func (r *fileReader) folderContent(source string, paths []string) (content spec.Content) {
+	folder := relative(r.out, source)
+	whole := len(paths) > 0 && !strings.ContainsAny(folder, "=*?[") && !isWithin(resolved(r.out), resolved(source))
 	if whole {
 		content.Files = []string{folder}
 	}
@@ -105,7 +109,7 @@ func (c *converter) folderContent(source string, paths []string) (content spec.C
 			}
 			keys[key] = true
 		}
-		if content.Files = append(content.Files, c.fileEntry(key, filepath.Join(source, below))); key != below {
+		if content.Files = append(content.Files, r.fileEntry(key, filepath.Join(source, below))); key != below {
 			if content.Paths == nil {
 				content.Paths = map[string]string{}
 			}
@@ -117,26 +121,10 @@ func (c *converter) folderContent(source string, paths []string) (content spec.C
 
 func isHidden(below string) bool { return strings.Contains("/"+below, "/.") }
 
-func (c *converter) fileEntry(key, file string) string {
-	entry := relative(c.options.Out, file)
+func (r *fileReader) fileEntry(key, file string) string {
+	entry := relative(r.out, file)
 	if key != path.Base(entry) || strings.Contains(entry, "=") {
 		return key + "=" + entry
 	}
 	return entry
-}
-
-// declareFiles adds the files' config, or their secret if they are or look secret, and returns its mount.
-func (w *workload) declareFiles(f *hostFiles, origin, wanted string, secret bool) *spec.Volume {
-	w.text = append(w.text, f.texts...)
-	mounted := &spec.Volume{Key: f.key, Mode: f.mode}
-	if name := w.declare(secret || f.secret, origin, wanted, f.content); secret || f.secret {
-		mounted.Secret = name
-	} else {
-		mounted.Config = name
-		if slices.ContainsFunc(f.texts, func(text string) bool { return len(secrets.Find("", text)) > 0 }) {
-			w.note("volumes", diag.Prerequisite, "the config "+name+" seems to hold a password or a key, which plans and its ConfigMap show",
-				"if so, move it under `secrets`, and mount it with secret in place of config")
-		}
-	}
-	return mounted
 }

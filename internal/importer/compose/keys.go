@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/importer/draft"
 )
 
 // carried lists the keys that the converter reads, or writes a note of its own about. Any other that
@@ -62,7 +63,7 @@ func (w *workload) noteKeys() {
 		partly := key == "" || slices.ContainsFunc(carried(), func(c string) bool { return strings.HasPrefix(c, key+".") })
 		switch kind := v.Kind(); {
 		case v.IsZero(), slices.Contains(carried(), key), (kind == reflect.Map || kind == reflect.Slice) && v.Len() == 0:
-		case key == "depends_on.restart" && w.written(w.section, w.from.Name, "depends_on") == nil: // implied by a link
+		case key == "depends_on.restart" && w.source.written(w.section, w.from.Name, "depends_on") == nil: // implied by a link
 		case !partly:
 			w.note(key, diag.LeftOut, key+" is left out",
 				cmp.Or(cures[key], "see whether `patch` or the cluster's own settings can do the same"))
@@ -87,10 +88,10 @@ func (w *workload) noteKeys() {
 }
 
 // noteProjectKeys covers what is set beside the services.
-func (c *converter) noteProjectKeys() {
-	p := c.project
+func noteProjectKeys(d *draft.Draft, s *source, declared *catalog) {
+	p := s.project
 	note := func(message, cure string, path ...string) {
-		c.draft.Note(c.locate(path...), diag.LeftOut, message, cure)
+		d.Note(s.locate(path...), diag.LeftOut, message, cure)
 	}
 	for name, network := range p.Networks {
 		if bool(network.External) || network.Internal || len(network.Ipam.Config)+len(network.DriverOpts) > 0 || network.Driver != "" && network.Driver != "bridge" {
@@ -101,20 +102,20 @@ func (c *converter) noteProjectKeys() {
 		note("the networks no longer keep services apart", "list each service's callers under `allow`", "networks")
 	}
 	for name, volume := range p.Volumes {
-		if _, used := c.named[[2]string{"claim", "volume " + name}]; !used {
+		if !declared.has("claim", "volume "+name) {
 			note("no service mounts the volume "+name+", so it is left out", "add it under claims if it is wanted", "volumes", name)
 		} else if len(volume.DriverOpts)+len(volume.Labels) > 0 || volume.Driver != "" && volume.Driver != "local" {
 			note("the driver, options and labels of the volume "+name+" are left out", "give its claim a `class` that does the same", "volumes", name)
 		}
 	}
-	for section, declared := range map[string][]string{"configs": sortedKeys(p.Configs), "secrets": sortedKeys(p.Secrets)} {
-		for _, name := range declared {
+	for section, names := range map[string][]string{"configs": sortedKeys(p.Configs), "secrets": sortedKeys(p.Secrets)} {
+		for _, name := range names {
 			origin := section + " " + name
-			if c.named[[2]string{"config", origin}]+c.named[[2]string{"secret", origin}] == "" {
+			if !declared.has("config", origin) && !declared.has("secret", origin) {
 				note(fmt.Sprintf("no service mounts %s, so it is left out", name), "add it under "+section+" if it is wanted", section, name)
 			}
 			for _, key := range []string{"driver", "driver_opts", "template_driver", "labels"} {
-				if c.written(section, name, key).IsSet() {
+				if s.written(section, name, key).IsSet() {
 					note(key+" is left out", "give "+name+" its final content", section, name, key)
 				}
 			}

@@ -3,39 +3,43 @@ package compose
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/spec"
 )
 
+// network gives the workloads their Services.
+type network struct {
+	workloads *roster
+	hosts     hostList
+}
+
 // connect gives each service what others reach it by. It runs once the text of all is known.
-func (c *converter) connect() {
+func (n network) connect(app *spec.App) {
 	var texts []string
-	for _, w := range c.ordered() {
+	for _, w := range n.workloads.ordered() {
 		texts = append(texts, w.text...)
 	}
 	everything := strings.Join(texts, "\n")
 	called := calledPorts(everything)
-	c.findCallers()
-	for _, w := range c.ordered() {
+	n.findCallers()
+	for _, w := range n.workloads.ordered() {
 		if w.service != nil {
-			w.expose(called)
+			n.expose(w, called)
 			w.noteEnd()
 		} else if len(w.from.Ports)+len(w.from.Expose) > 0 {
 			w.note("ports", diag.LeftOut, "a job has no Service, so its ports are left out",
 				"move it under services if others call it")
 		}
 	}
-	c.addAliases(everything)
-	c.addSubdomains()
+	n.addAliases(everything)
+	n.addSubdomains(app)
 }
 
 var hostAndPort = pattern(`([A-Za-z][\w.-]*):(\d{2,5})\b`)
@@ -53,7 +57,7 @@ func calledPorts(text string) map[string][]int32 {
 
 // expose chooses a Service. In Compose a name reaches every port of a container, which only a headless Service
 // matches. One with an address of its own is for services whose ports are known: listed under `expose`, or built here.
-func (w *workload) expose(called map[string][]int32) {
+func (n network) expose(w *workload, called map[string][]int32) {
 	const mostPorts = 32
 	var ports []spec.Port
 	add := func(number int32, protocol, appProtocol string) {
@@ -88,7 +92,7 @@ func (w *workload) expose(called map[string][]int32) {
 	}
 	known := len(ports) > 0 && (len(w.from.Expose) > 0 || w.from.Build != nil)
 	if known {
-		for _, host := range w.hosts {
+		for _, host := range n.hosts {
 			for _, port := range called[host.name] {
 				if host.of == w && !slices.ContainsFunc(ports, func(p spec.Port) bool { return p.Port == port }) {
 					add(port, "", "")
@@ -107,7 +111,7 @@ func (w *workload) expose(called map[string][]int32) {
 		w.service.Expose.Type = "cluster"
 	}
 	// In Compose a name leads to a container from its start, and peers may be healthy only once they have met.
-	w.service.Expose.Unready = w.main.Health != nil && slices.ContainsFunc(w.callers, func(caller *workload) bool { return !caller.awaited()[w] })
+	w.service.Expose.Unready = w.main.Health != nil && slices.ContainsFunc(w.callers, func(caller *workload) bool { return !n.workloads.awaited(caller)[w] })
 	if len(ports) == 1 {
 		w.main.Port = ports[0]
 		return
@@ -120,63 +124,37 @@ func (w *workload) expose(called map[string][]int32) {
 	}
 }
 
-// resolver converts the keys on the network that a container is in, and how it finds names.
-func (w *workload) resolver() {
-	switch mode := w.from.NetworkMode; {
-	case mode == "host":
-		w.pod.HostNetwork, w.pod.DNSPolicy = true, string(corev1.DNSClusterFirstWithHostNet)
-		w.replaceInPlace()
-		w.note("network_mode", diag.BehaviorChanged, "the host's network is now that of whichever node runs the pod",
-			"remove hostNetwork unless it must see that")
-	case mode == "none":
-		w.note("network_mode", diag.LeftOut, "every pod has a network", "shut others out with `allow`")
-	case strings.Contains(mode, ":") && w.job != nil:
-		w.note("network_mode", diag.LeftOut, "pods share no network, so localhost does not reach "+mode,
-			"have the job call that service by its name")
-	case strings.Contains(mode, ":"):
-		w.note("network_mode", diag.LeftOut, "pods share no network, so localhost does not reach "+mode,
-			"move it under that service's `sidecars`")
-	}
-	if w.keepsDottedName() {
-		w.pod.Hostname, w.pod.Subdomain, _ = strings.Cut(w.from.Name, ".")
-	} else if hostname := w.from.Hostname; len(validation.IsDNS1123Label(hostname)) == 0 {
-		w.pod.Hostname = hostname
-	} else if hostname != "" {
-		w.note("hostname", diag.LeftOut, "the host name "+hostname+" is left out",
-			"write `hostname` with lower-case letters, digits and hyphens")
-	}
-	for _, name := range sortedKeys(w.from.ExtraHosts) {
-		for _, address := range w.from.ExtraHosts[name] {
-			if _, err := netip.ParseAddr(address); err != nil || len(validation.IsDNS1123Subdomain(strings.ToLower(name))) > 0 {
-				w.note("extra_hosts", diag.LeftOut, "the extra host "+name+" is left out",
-					"give it an address that the cluster reaches, under hostAliases")
-			} else {
-				w.pod.HostAliases = append(w.pod.HostAliases, corev1.HostAlias{IP: address, Hostnames: []string{strings.ToLower(name)}})
-			}
+// addAliases gives each further name a Service. Docker's own names for a container get one only if
+// something mentions them.
+func (n network) addAliases(everything string) {
+	for _, h := range n.hosts {
+		incidental := slices.Contains([]string{"container_name", "hostname"}, h.key)
+		switch {
+		case h.key == "":
+		case incidental && (!strings.Contains(everything, h.name) || !wholeWord(h.name).MatchString(everything)):
+			h.of.note(h.key, diag.LeftOut,
+				"the name under "+h.key+" reaches nothing, and no variable, command or mounted file uses it",
+				"call the service by its own name")
+		case h.use != nil || n.workloads.renamed[h.name] != nil || slices.ContainsFunc(n.workloads.ordered(), func(w *workload) bool { return w.pod.Subdomain == h.name }):
+			h.of.note(h.key, diag.LeftOut, "no Service can have the name "+h.name, "call the service "+h.of.name)
+		default:
+			h.of.service.Expose.Aliases = append(h.of.service.Expose.Aliases, h.name)
 		}
-	}
-	var searches []string
-	for _, domain := range w.from.DNSSearch {
-		if plain := strings.ToLower(strings.TrimSuffix(domain, ".")); len(validation.IsDNS1123Subdomain(plain)) == 0 {
-			searches = append(searches, plain)
-		} else {
-			w.note("dns_search", diag.LeftOut, "the search domain "+domain+" is left out",
-				"nothing is needed: pods find each other through the cluster's own")
-		}
-	}
-	if len(searches)+len(w.from.DNSOpts) > 0 {
-		w.pod.DNSConfig = &corev1.PodDNSConfig{Searches: searches}
-	}
-	for _, text := range w.from.DNSOpts {
-		var option corev1.PodDNSConfigOption
-		name, value, valued := strings.Cut(text, ":")
-		if option.Name = name; valued {
-			option.Value = &value
-		}
-		w.pod.DNSConfig.Options = append(w.pod.DNSConfig.Options, option)
 	}
 }
 
 func wholeWord(word string) *regexp.Regexp {
 	return regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(word) + `($|[^\w.-])`)
+}
+
+// addSubdomains adds the Services under which pods have their dotted names. Each answers only for the pods that name it.
+func (n network) addSubdomains(app *spec.App) {
+	for _, w := range n.workloads.ordered() {
+		if name := w.pod.Subdomain; name != "" && !slices.ContainsFunc(app.Objects, func(o *unstructured.Unstructured) bool { return o.GetName() == name }) {
+			app.Objects = append(app.Objects, &unstructured.Unstructured{Object: map[string]any{
+				"apiVersion": "v1", "kind": "Service", "metadata": map[string]any{"name": name},
+				"spec": map[string]any{"clusterIP": "None", "publishNotReadyAddresses": true, "selector": map[string]any{"app.kubernetes.io/instance": app.Name}},
+			}})
+		}
+	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/diag"
-	"github.com/berth/berth/internal/encode"
+	"github.com/berth/berth/internal/importer/draft"
 )
 
 // importAgain ends a cure. Import overwrites no file, and the description may have been edited since.
@@ -19,27 +19,37 @@ type sharedNote struct {
 	workloads []string
 }
 
-// note records what became of one of a workload's keys, given with dots.
-func (w *workload) note(key string, code diag.Code, message, cure string) {
-	n := w.notes[[2]string{message, cure}]
+// notebook gathers the notes on workloads, and the mistakes in them.
+type notebook struct {
+	source   *source
+	shared   map[[2]string]*sharedNote // by message and cure
+	mistakes diag.List
+}
+
+func newNotebook(s *source) *notebook {
+	return &notebook{source: s, shared: map[[2]string]*sharedNote{}}
+}
+
+// add records what became of a key, given with dots, of a service or job.
+func (b *notebook) add(section, name, key string, code diag.Code, message, cure string) {
+	n := b.shared[[2]string{message, cure}]
 	if n == nil {
-		n = &sharedNote{code: code, at: w.locate(strings.Split(key, ".")...)}
-		w.notes[[2]string{message, cure}] = n
+		n = &sharedNote{code: code, at: b.source.locate(append([]string{section, name}, strings.Split(key, ".")...)...)}
+		b.shared[[2]string{message, cure}] = n
 	}
-	if !slices.Contains(n.workloads, w.from.Name) {
-		n.workloads = append(n.workloads, w.from.Name)
+	if !slices.Contains(n.workloads, name) {
+		n.workloads = append(n.workloads, name)
 	}
 }
 
-func (w *workload) fail(key string, code diag.Code, message, cure string) {
-	w.mistakes = append(w.mistakes, diag.Finding{Code: code, Position: w.locate(key), Message: message, Cure: cure})
-}
+func (b *notebook) fail(mistakes ...diag.Finding) { b.mistakes = append(b.mistakes, mistakes...) }
 
-func (c *converter) flushNotes() {
-	for text, n := range c.notes {
-		c.draft.Note(n.at, n.code, someOf(n.workloads)+": "+c.variables.show(text[0]), c.variables.show(text[1]))
+// flush adds the notes to the draft's, and sorts them all.
+func (b *notebook) flush(d *draft.Draft) {
+	for text, n := range b.shared {
+		d.Note(n.at, n.code, someOf(n.workloads)+": "+b.source.variables.show(text[0]), b.source.variables.show(text[1]))
 	}
-	c.draft.Notes = c.draft.Notes.Sorted()
+	d.Notes = d.Notes.Sorted()
 }
 
 func someOf(names []string) string {
@@ -48,24 +58,4 @@ func someOf(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed-1], ", "), len(names)-mostNamed+1)
 	}
 	return strings.Join(names, ", ")
-}
-
-// strayMasks finds secret variables in keys that can hold only plain text, such as an image or a path.
-func (c *converter) strayMasks() diag.List {
-	var findings diag.List
-	if len(c.variables.masked) == 0 {
-		return nil
-	}
-	description, err := encode.App(c.app)
-	if err != nil {
-		return diag.List{{Code: diag.Failed, Message: err.Error()}}
-	}
-	c.variables.unmask(fmt.Sprint(description), func(m maskedValue, _ string) string {
-		findings = append(findings, diag.Finding{
-			Code: diag.NotImportable, Position: c.locateText("${"+m.name, "$"+m.name),
-			Message: m.name + " looks secret, and stands where only plain text can", Cure: "write its value there if it is no secret, or rename it",
-		})
-		return ""
-	})
-	return findings
 }

@@ -41,8 +41,8 @@ func soundsLikeTask(s types.ServiceConfig) bool {
 }
 
 // isOneShot reports whether a service is better a job, though nothing waits for its end.
-func (c *converter) isOneShot(s types.ServiceConfig) bool {
-	for _, other := range c.project.Services {
+func isOneShot(project *types.Project, s types.ServiceConfig) bool {
+	for _, other := range project.Services {
 		if other.DependsOn[s.Name].Condition == types.ServiceConditionHealthy {
 			return false
 		}

@@ -15,13 +15,13 @@ const usualRetries = 6
 
 // needs converts depends_on. berth waits until a service is ready or a job has ended, which is more than
 // service_started asks of those that have a healthcheck or an end. For them, it waits for what they wait for.
-func (w *workload) needs() {
+func (r *roster) needs(w *workload) {
 	var unawaited []string
 	seen := map[string]bool{}
 	var add func(of *workload)
 	add = func(of *workload) {
 		for _, name := range sortedKeys(of.from.DependsOn) {
-			switch other := w.workloads[name]; {
+			switch other := r.byName[name]; {
 			case other == nil || other.job != nil && other.job.When == "":
 				of.note("depends_on", diag.LeftOut, "the wait for "+name+" is left out, since no deploy runs it", "see to it that it has run")
 			case of.from.DependsOn[name].Condition != types.ServiceConditionStarted || other.job == nil && !other.hasHealthcheck():
@@ -50,20 +50,15 @@ func (w *workload) needs() {
 	}
 }
 
-func (w *workload) hasHealthcheck() bool {
-	test := w.healthTest()
-	return len(test) > 1 && test[0] != "NONE" && !w.from.HealthCheck.Disable
-}
-
 // placeJobs makes a `before` job of each that holds up nothing by it. Compose starts whatever does not
 // depend on a job beside it, and the job may well wait for that.
-func (c *converter) placeJobs() {
+func (r *roster) placeJobs() {
 	needed := map[*workload]map[*workload]bool{}
-	for _, w := range c.workloads {
-		needed[w] = w.awaited()
+	for _, w := range r.byName {
+		needed[w] = r.awaited(w)
 	}
-	for _, w := range c.ordered() {
-		if w.job != nil && w.job.When != "" && !slices.ContainsFunc(c.ordered(), func(other *workload) bool {
+	for _, w := range r.ordered() {
+		if w.job != nil && w.job.When != "" && !slices.ContainsFunc(r.ordered(), func(other *workload) bool {
 			runs := other.job == nil || other.job.When != ""
 			return other != w && runs && !needed[w][other] && !needed[other][w]
 		}) {
@@ -73,10 +68,10 @@ func (c *converter) placeJobs() {
 }
 
 // awaited returns all that is ready before a workload starts.
-func (w *workload) awaited() map[*workload]bool {
+func (r *roster) awaited(w *workload) map[*workload]bool {
 	return reachable(w, func(from *workload) (next []*workload) {
 		for _, name := range from.pod.Needs {
-			next = append(next, w.renamed[name])
+			next = append(next, r.renamed[name])
 		}
 		return next
 	})

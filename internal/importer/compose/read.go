@@ -165,3 +165,11 @@ func (s *source) locateText(texts ...string) diag.Position {
 	}
 	return s.locate()
 }
+
+// shown returns a path of the host as a note names it.
+func (s *source) shown(path string) string {
+	if isWithin(path, s.project.WorkingDir) {
+		return relative(".", path)
+	}
+	return filepath.ToSlash(path)
+}

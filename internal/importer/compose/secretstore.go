@@ -29,13 +29,13 @@ var (
 
 // gatherPasswords finds the values that are secret under any name, since one service shows what they are.
 // One that may as well be a word, or that also names a user or a database, is left alone.
-func (c *converter) gatherPasswords() {
+func gatherPasswords(workloads *roster, v *variables) map[string]string {
 	const shortest = 6
 	passwords, things := map[string]string{}, map[string]bool{}
-	for _, w := range c.ordered() {
+	for _, w := range workloads.ordered() {
 		things[w.from.Name] = true
 		for _, name := range sortedKeys(w.from.Environment) {
-			switch value := c.variables.reveal(*cmp.Or(w.from.Environment[name], new(""))); {
+			switch value := v.reveal(*cmp.Or(w.from.Environment[name], new(""))); {
 			case namesThing().MatchString(name):
 				things[value] = true
 			case len(value) >= shortest && utf8.ValidString(value) && !onlyWords().MatchString(value) && !notInName().MatchString(name) && secrets.Likely(name, value):
@@ -44,13 +44,13 @@ func (c *converter) gatherPasswords() {
 		}
 	}
 	maps.DeleteFunc(passwords, func(value, _ string) bool { return things[value] })
-	c.variables.passwords = passwords
+	return passwords
 }
 
 // setSecret gives a container a variable that is read from a Secret. The value may hold masks.
 func (w *workload) setSecret(to *spec.Container, name, value string) {
-	secret := maskedValue{name, w.variables.reveal(value)}
-	w.variables.unmask(value, func(m maskedValue, _ string) string {
+	secret := maskedValue{name, w.source.variables.reveal(value)}
+	w.source.variables.unmask(value, func(m maskedValue, _ string) string {
 		if m.value == secret.value && !notInName().MatchString(m.name) {
 			secret.name = m.name
 		}
@@ -60,18 +60,42 @@ func (w *workload) setSecret(to *spec.Container, name, value string) {
 	w.secretUses = append(w.secretUses, secretUse{to.Env, name, secret, secret.name == name && !isMasked(value)})
 }
 
-// storeSecrets keeps each value once. Workloads that have one in common get one Secret, and so the
+// variableFor gives a container a variable with a masked value, and returns its name.
+func (w *workload) variableFor(to *spec.Container, m maskedValue) string {
+	for name := m.name; ; name += "_" {
+		if have, taken := to.Env[name]; !taken && len(to.EnvFrom) > 0 && name == m.name {
+			continue // it would hide an env file's variable of that name
+		} else if !taken {
+			w.setSecret(to, name, m.value)
+			return name
+		} else if slices.ContainsFunc(w.secretUses, func(use secretUse) bool {
+			return use.variable == name && use.secret == maskedValue{have.Key, m.value}
+		}) {
+			return name
+		}
+	}
+}
+
+// secretStore puts the secret variables of all workloads into Secrets.
+type secretStore struct {
+	workloads *roster
+	catalog   *catalog
+	draft     *draft.Draft
+	options   draft.Options
+}
+
+// storeAll keeps each value once. Workloads that have one in common get one Secret, and so the
 // others are not restarted when it changes.
-func (c *converter) storeSecrets() {
-	c.nameSecrets()
+func (s secretStore) storeAll() {
+	s.nameSecrets()
 	users := map[maskedValue][]*workload{}
-	for _, w := range c.ordered() {
+	for _, w := range s.workloads.ordered() {
 		for _, use := range w.secretUses {
 			users[use.secret] = append(users[use.secret], w)
 		}
 	}
 	stored := map[*workload]bool{}
-	for _, w := range c.ordered() {
+	for _, w := range s.workloads.ordered() {
 		if stored[w] || len(w.secretUses) == 0 {
 			continue
 		}
@@ -81,20 +105,20 @@ func (c *converter) storeSecrets() {
 			}
 			return next
 		})
-		group := slices.DeleteFunc(c.ordered(), func(other *workload) bool { return !sharers[other] })
+		group := slices.DeleteFunc(s.workloads.ordered(), func(other *workload) bool { return !sharers[other] })
 		for _, member := range group {
 			stored[member] = true
 		}
-		c.store(group, users)
+		s.store(group, users)
 	}
 }
 
 // nameSecrets gives one key to a value that services write out under different names, as a database and its client
 // do. Where one service has it twice, as its user and its password, they are two things that happen to be equal.
-func (c *converter) nameSecrets() {
+func (s secretStore) nameSecrets() {
 	first, isTwice := map[string]string{}, map[string]bool{}
 	variables := map[maskedValue][]string{}
-	for _, w := range c.ordered() {
+	for _, w := range s.workloads.ordered() {
 		own := map[string]string{}
 		for _, use := range w.secretUses {
 			value := use.secret.value
@@ -102,7 +126,7 @@ func (c *converter) nameSecrets() {
 			isTwice[value] = isTwice[value] || own[value] != use.secret.name
 		}
 	}
-	for _, w := range c.ordered() {
+	for _, w := range s.workloads.ordered() {
 		for i := range w.secretUses {
 			use := &w.secretUses[i]
 			if use.isWritten && !isTwice[use.secret.value] {
@@ -112,7 +136,7 @@ func (c *converter) nameSecrets() {
 		}
 	}
 	// A key that is named as its only variable need not be written.
-	for _, w := range c.ordered() {
+	for _, w := range s.workloads.ordered() {
 		for i, use := range w.secretUses {
 			if own := (maskedValue{use.variable, use.secret.value}); len(variables[use.secret]) == 1 && variables[own] == nil {
 				w.secretUses[i].secret = own
@@ -121,7 +145,7 @@ func (c *converter) nameSecrets() {
 	}
 }
 
-func (c *converter) store(group []*workload, users map[maskedValue][]*workload) {
+func (s secretStore) store(group []*workload, users map[maskedValue][]*workload) {
 	var names []string
 	var all []maskedValue
 	for _, w := range group {
@@ -130,7 +154,7 @@ func (c *converter) store(group []*workload, users map[maskedValue][]*workload) 
 			all = append(all, use.secret)
 		}
 	}
-	name := c.nameFor("secret", "of "+names[0], cmp.Or(draft.CommonWords(names), "shared")+"-env")
+	name := s.catalog.nameFor("secret", "of "+names[0], cmp.Or(draft.CommonWords(names), "shared")+"-env")
 	// Of several values under one name, the commonest keeps it.
 	slices.SortStableFunc(all, func(a, b maskedValue) int { return len(users[b]) - len(users[a]) })
 	values, keys := map[string]string{}, map[maskedValue]string{}
@@ -155,5 +179,5 @@ func (c *converter) store(group []*workload, users map[maskedValue][]*workload) 
 			use.env[use.variable] = variable
 		}
 	}
-	secrets.Store(c.draft, c.options, group[0].locate("environment"), name, values)
+	secrets.Store(s.draft, s.options, group[0].locate("environment"), name, values)
 }

@@ -1,16 +1,12 @@
 package compose
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/types"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berth/berth/diag"
@@ -90,80 +86,4 @@ func capabilities(names []string) []string {
 		plain = append(plain, strings.TrimPrefix(strings.ToUpper(name), "CAP_"))
 	}
 	return plain
-}
-
-func (w *workload) resources(to *spec.Container, from types.ContainerSpec) {
-	limits, reserved := cmp.Or(w.deploy().Resources.Limits, &types.Resource{}), cmp.Or(w.deploy().Resources.Reservations, &types.Resource{})
-	r := spec.Resources{Requests: map[string]spec.Quantity{}, Limits: map[string]spec.Quantity{}}
-	most, least := cmp.Or(limits.MemoryBytes, from.MemLimit), cmp.Or(reserved.MemoryBytes, from.MemReservation)
-	switch {
-	case most > 0 && (least <= 0 || least >= most):
-		r.Memory = size(most)
-	case most > 0:
-		r.Requests["memory"], r.Limits["memory"] = size(least), size(most)
-	case least > 0:
-		r.Requests["memory"] = size(least)
-	}
-	if reserved.NanoCPUs > 0 {
-		r.CPU = cores(float32(reserved.NanoCPUs))
-	}
-	if limit := cmp.Or(float32(limits.NanoCPUs), from.CPUS); limit > 0 {
-		// Kubernetes would reserve the whole limit, where Docker reserves nothing.
-		r.CPU, r.Limits["cpu"] = cores(min(limit, cmp.Or(float32(reserved.NanoCPUs), 0.01))), cores(limit)
-	}
-	for _, device := range slices.Concat(from.Gpus, reserved.Devices) {
-		count := max(int(device.Count), len(device.IDs), 1)
-		r.Limits["nvidia.com/gpu"] = spec.Quantity(fmt.Sprint(count))
-		w.note("deploy.resources", diag.BehaviorChanged,
-			fmt.Sprintf("the device request is now nvidia.com/gpu: %d", count),
-			"correct that if the nodes offer another kind")
-	}
-	if to.Resources = r; len(r.Requests)+len(r.Limits) == 0 {
-		to.Resources.Requests, to.Resources.Limits = nil, nil
-	}
-}
-
-// size rounds up to whole mebibytes.
-func size(bytes types.UnitBytes) spec.Quantity {
-	const mebibyte = 1 << 20
-	return spec.Quantity(resource.NewQuantity((int64(bytes)+mebibyte-1)/mebibyte*mebibyte, resource.BinarySI).String())
-}
-
-func cores(count float32) spec.Quantity {
-	return spec.Quantity(resource.NewMilliQuantity(max(1, int64(math.Round(float64(count)*1000))), resource.DecimalSI).String())
-}
-
-// harden fits a workload to the production preset, and notes what that changes.
-func (w *workload) harden() {
-	for _, reserved := range []string{"POD_NAME", "POD_NAMESPACE", "POD_UID", "NODE_NAME", "POD_IP", "POD_SERVICE_ACCOUNT"} {
-		if _, set := w.main.Env[reserved]; set {
-			w.pod.Preset = spec.PresetNone
-			w.note("environment", diag.NotHardened, "the production preset reserves "+reserved+", so it is not applied",
-				"rename the variable, and remove preset: none")
-			return
-		}
-	}
-	w.note("", diag.Hardened,
-		"the production preset adds an account without a token, a seccomp profile, no escalation of rights, requests of 10m and 128Mi, and time to drain",
-		"raise `resources` to what is used")
-	if w.service != nil && w.main.Health == nil && (w.main.Port.Port != 0 || len(w.main.Ports) > 0) {
-		w.note("ports", diag.Hardened, "a pod is now ready only once its first port answers",
-			"write `health` if another check suits better")
-	}
-	s := &w.main.Security
-	if w.from.Build != nil {
-		w.note("build", diag.Hardened,
-			"an image of your own now has a read-only root and, unless `user` says otherwise, runs as 1000 without capabilities",
-			"loosen that under `security` if it must")
-		return
-	}
-	if s.ReadOnly = cmp.Or(s.ReadOnly, new(false)); s.User == nil {
-		s.User, s.NonRoot = new(intstr.FromString("image")), new(false)
-		if s.Drop == nil { // the preset would drop those too with which an entrypoint gives up root
-			s.Drop = []string{"NET_RAW"}
-		}
-	}
-	w.note("image", diag.NotHardened,
-		"a stock image keeps its own user and a writable root, which Pod Security \"restricted\" refuses",
-		"remove `security` where the image can do without")
 }
