@@ -57,8 +57,8 @@ func (c *catalog) declare(secret bool, origin, wanted string, content spec.Conte
 // declareFiles adds the files' config, or their secret if they are or look secret, and returns its mount.
 func (c *catalog) declareFiles(w *workload, f *hostFiles, origin, wanted string, secret bool) *spec.Volume {
 	w.text = append(w.text, f.texts...)
-	mounted := &spec.Volume{Key: f.key, Mode: f.mode}
-	if name := c.declare(secret || f.secret, origin, wanted, f.content); secret || f.secret {
+	mounted, secret := &spec.Volume{Key: f.key, Mode: f.mode}, secret || f.secret
+	if name := c.declare(secret, origin, wanted, f.content); secret {
 		mounted.Secret = name
 	} else {
 		mounted.Config = name

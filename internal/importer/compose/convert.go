@@ -15,7 +15,7 @@ import (
 	"github.com/berth/berth/spec"
 )
 
-// converter adds a workload to the app, with the keys that can be told before the others are converted.
+// converter adds a workload to the app, with the keys that need no other to be converted first.
 type converter struct {
 	app       *spec.App
 	workloads *roster

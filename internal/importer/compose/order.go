@@ -34,7 +34,7 @@ func (r *roster) needs(w *workload) {
 	}
 	add(w)
 	// Compose goes on when a container that came too early fails, and a deploy does not.
-	if w.job != nil && w.job.When != "" && w.job.Retries != nil && *w.job.Retries == 0 &&
+	if w.isDeployedJob() && w.job.Retries != nil && *w.job.Retries == 0 &&
 		slices.ContainsFunc(slices.Collect(maps.Values(w.from.DependsOn)), func(d types.ServiceDependency) bool { return d.Condition == types.ServiceConditionStarted }) {
 		w.job.Retries = new(int32(usualRetries))
 	}
@@ -58,7 +58,7 @@ func (r *roster) placeJobs() {
 		needed[w] = r.awaited(w)
 	}
 	for _, w := range r.ordered() {
-		if w.job != nil && w.job.When != "" && !slices.ContainsFunc(r.ordered(), func(other *workload) bool {
+		if w.isDeployedJob() && !slices.ContainsFunc(r.ordered(), func(other *workload) bool {
 			runs := other.job == nil || other.job.When != ""
 			return other != w && runs && !needed[w][other] && !needed[other][w]
 		}) {

@@ -63,6 +63,9 @@ func (w *workload) hasHealthcheck() bool {
 	return len(test) > 1 && test[0] != "NONE" && !w.from.HealthCheck.Disable
 }
 
+// isDeployedJob reports whether the workload is a job that deploys run.
+func (w *workload) isDeployedJob() bool { return w.job != nil && w.job.When != "" }
+
 func (w *workload) scale() {
 	if w.deploy().Mode == "global" {
 		w.service.Kind = spec.KindDaemon

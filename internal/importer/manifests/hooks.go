@@ -154,7 +154,7 @@ func (im *importer) noteOtherHooks() {
 	var ordinary []string
 	for _, o := range im.objects {
 		hook, isHelms := hooks.Of(o.Unstructured)
-		switch runs := o.GetKind() == "Job" || o.GetKind() == "Pod"; {
+		switch runs := runsToEnd(o); {
 		case !isHelms || runs && o.folded:
 		case !hook.InDeploys():
 			if runs {
@@ -170,9 +170,11 @@ func (im *importer) noteOtherHooks() {
 		}
 	}
 	if len(ordinary) > 0 && !slices.ContainsFunc(im.objects, func(o *object) bool {
-		return !o.folded && (o.GetKind() == "Job" || o.GetKind() == "Pod") && isHook(o) && !runsOutsideDeploys(o)
+		return !o.folded && runsToEnd(o) && isHook(o) && !runsOutsideDeploys(o)
 	}) {
 		im.Note(diag.Position{}, diag.BehaviorChanged,
 			"these hooks run no pod, so they are deployed as ordinary objects, and stay: "+strings.Join(ordinary, ", "), "")
 	}
 }
+
+func runsToEnd(o *object) bool { return o.GetKind() == "Job" || o.GetKind() == "Pod" }
