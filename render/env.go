@@ -3,35 +3,29 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/spec"
 )
-
-var reservedEnv = map[string]spec.EnvVar{
-	"POD_NAME":            {Field: "metadata.name"},
-	"POD_NAMESPACE":       {Field: "metadata.namespace"},
-	"POD_UID":             {Field: "metadata.uid"},
-	"NODE_NAME":           {Field: "spec.nodeName"},
-	"POD_IP":              {Field: "status.podIP"},
-	"POD_SERVICE_ACCOUNT": {Field: "spec.serviceAccountName"},
-}
 
 func (w podBuilder) env(c *container) []corev1.EnvVar {
 	variables := c.Env
 	if w.production {
-		variables = maps.Clone(reservedEnv)
+		variables = map[string]spec.EnvVar{}
+		for name, field := range pods.PresetEnv {
+			variables[name] = spec.EnvVar{Field: field}
+		}
 		if w.app.Stage != "" {
 			variables["STAGE"] = spec.EnvVar{Value: w.app.Stage}
 		}
 		for name, variable := range c.Env {
-			if own, reserved := reservedEnv[name]; reserved {
+			if field, reserved := pods.PresetEnv[name]; reserved {
 				c.at.At("env", name).Try("null").Error(diag.ReservedName,
-					fmt.Sprintf("%s is reserved: it always holds the pod's %s", name, own.Field),
+					fmt.Sprintf("%s is reserved: it always holds the pod's %s", name, field),
 					"remove it, or choose another name")
 			}
 			variables[name] = variable

@@ -2,16 +2,19 @@ package compose
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/spec"
 )
 
 // harden fits a workload to the production preset, and notes what that changes.
 func (w *workload) harden() {
-	for _, reserved := range []string{"POD_NAME", "POD_NAMESPACE", "POD_UID", "NODE_NAME", "POD_IP", "POD_SERVICE_ACCOUNT"} {
+	for _, reserved := range slices.Sorted(maps.Keys(pods.PresetEnv)) {
 		if _, set := w.main.Env[reserved]; set {
 			w.pod.Preset = spec.PresetNone
 			w.note("environment", diag.NotHardened, "the production preset reserves "+reserved+", so it is not applied",

@@ -13,15 +13,10 @@ import (
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/importer/draft"
+	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/render"
 	"github.com/berth/berth/spec"
 )
-
-// presetEnv is the variables that the production preset sets itself, with their fields.
-var presetEnv = map[string]string{
-	"POD_NAME": "metadata.name", "POD_NAMESPACE": "metadata.namespace", "POD_UID": "metadata.uid",
-	"NODE_NAME": "spec.nodeName", "POD_IP": "status.podIP", "POD_SERVICE_ACCOUNT": "spec.serviceAccountName",
-}
 
 // hardener moves a finished description to the production preset.
 type hardener struct {
@@ -73,7 +68,7 @@ func (h hardener) hardenWorkload(p *proposal) {
 		if !slices.ContainsFunc(slices.Collect(maps.Values(c.Env)), func(v spec.EnvVar) bool { return strings.Contains(v.Value, "$(") }) {
 			c.Order.Env = nil
 		}
-		maps.DeleteFunc(c.Env, func(name string, v spec.EnvVar) bool { return v.Field != "" && presetEnv[name] == v.Field })
+		maps.DeleteFunc(c.Env, func(name string, v spec.EnvVar) bool { return v.Field != "" && pods.PresetEnv[name] == v.Field })
 	}
 	hard.trimSecurity()
 	hard.suitPlatforms()
