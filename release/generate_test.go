@@ -163,3 +163,26 @@ func TestAFailedRotationSaysThatTheValueIsNew(t *testing.T) {
 	}
 	wantText(t, dump(warnings), "the secret db has its new value")
 }
+
+func TestARenamedSecretDoesNotGiveADatabaseANewPassword(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	app := func(secret, key string) string {
+		return api("1", "kind: stateful", "port: 5432", "volumes: {/data: {size: 1Gi}}", "env: {PASSWORD: {secret: "+secret+", key: "+key+"}}") +
+			"\nsecrets: {" + secret + ": {generate: {" + key + ": 32}}}"
+	}
+	wantRisk := func(description, former string) {
+		t.Helper()
+		_, err := s.try(description)
+		wantError(t, err, release.ErrNotConfirmed, "gives api a new", "may expect "+former)
+	}
+	s.deploy(app("db", "PASSWORD"))
+	wantRisk(app("pg", "PASSWORD"), "that of Secret/db")
+	wantRisk(app("db", "PASS"), "its PASSWORD")
+	wantEqual(t, s.plan(strings.Replace(app("db", "PASSWORD"), ": 32", ": 32, SALT: 16", 1)).Risks, nil)
+
+	s.delete(release.DeleteOptions{})
+	wantRisk(app("pg", "PASSWORD"), "that of Secret/db")
+	s.deploy(app("pg", "PASSWORD"), yes)
+	s.settled(app("pg", "PASSWORD"))
+}

@@ -77,3 +77,49 @@ func TestOtherWaysOntoAnEmptyVolume(t *testing.T) {
 	wantRisk(app("db", "1", "/srv: {size: 1Gi}"))
 	wantEqual(t, s.plan(app("db", "1", "/data: {size: 1Gi}")).Risks, nil)
 }
+
+func TestKeptClaimsAreMissedUnderANewName(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	app := func(name, volume string) string {
+		return idle("web") + "  " + name + ": {kind: stateful, replicas: 1, port: 80, image: 'db:1', volumes: {" + volume + "}}"
+	}
+	wantRisk := func(description string) {
+		t.Helper()
+		_, err := s.try(description)
+		wantError(t, err, release.ErrNotConfirmed, "empty volume", "its data is in PersistentVolumeClaim/data-db-0")
+	}
+	s.deploy(app("db", "/data: {size: 1Gi}"))
+	s.deploy(idle("web"))
+	wantRisk(app("postgres", "/data: {size: 1Gi}"))
+	wantEqual(t, s.plan(app("search", "/index: {size: 1Gi}")).Risks, nil)
+
+	s.delete(release.DeleteOptions{})
+	wantRisk(app("postgres", "/data: {size: 1Gi}"))
+	wantRisk(app("db", "/srv: {size: 1Gi}"))
+	wantRisk(app("postgres", "/srv: {claim: store}") + "\nclaims: {store: {size: 1Gi}}")
+	wantEqual(t, s.plan(app("postgres", "/data: {size: 1Gi}")).RiskDetails[0].Remedy.Value, "data-db-0")
+	wantEqual(t, s.plan(app("db", "/data: {size: 1Gi}")).Risks, nil)
+	s.deploy(app("postgres", "/data: {claim: data-db-0}"))
+}
+
+func TestTwoPodsAreNotPutOnTheClaimOfOne(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	app := func(name, replicas, volume string) string {
+		return idle("web") + "  " + name + ": {kind: stateful, replicas: " + replicas + ", port: 80, image: 'db:1', volumes: {/data: " + volume + "}}"
+	}
+	wantRisk := func(description string) {
+		t.Helper()
+		_, err := s.try(description)
+		wantError(t, err, release.ErrNotConfirmed, "2 pods of postgres write to PersistentVolumeClaim/data-db-0")
+	}
+	s.deploy(app("db", "1", "{size: 1Gi}"))
+	wantRisk(app("postgres", "2", "{claim: data-db-0}"))
+	s.deploy(app("postgres", "1", "{claim: data-db-0}"))
+	wantRisk(app("postgres", "2", "{claim: data-db-0}"))
+	wantEqual(t, s.plan(app("postgres", "2", "{claim: data-db-0, readOnly: true}")).Risks, nil)
+
+	_, err := s.client.Scale(t.Context(), s.app, release.ScaleOptions{Replicas: map[string]int{"postgres": 2}})
+	wantError(t, err, release.ErrNotConfirmed, "2 pods of postgres")
+}

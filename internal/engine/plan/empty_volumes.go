@@ -24,7 +24,7 @@ func findEmptyVolumes(ctx context.Context, g *guard.Guard, p *Plan) error {
 		mountsOf[old] = pods.Mounts(old)
 	}
 	for _, s := range p.Steps {
-		if !s.Changes() || !s.Has(kinds.HasPods) || s.Live == nil && len(undesired) == 0 && !s.Is(kinds.StatefulSet) {
+		if !s.Changes() || !s.Has(kinds.HasPods) {
 			continue
 		}
 		before, now := pods.Mounts(s.Live), pods.Mounts(s.Manifest)
@@ -36,8 +36,11 @@ func findEmptyVolumes(ctx context.Context, g *guard.Guard, p *Plan) error {
 		if err := findMovedData(ctx, g, p, s, undesired); err != nil {
 			return err
 		}
-		if s.Live == nil && len(before) == 0 && s.Is(kinds.StatefulSet) {
-			before = keptVolumes(p, s)
+		if s.Live == nil && len(before) == 0 {
+			var err error
+			if before, err = keptVolumes(ctx, g, p, s, now); err != nil {
+				return err
+			}
 		}
 		for _, was := range before {
 			if err := compareVolume(ctx, g, p, s, was, now); err != nil {
@@ -70,18 +73,33 @@ func findMovedData(ctx context.Context, g *guard.Guard, p *Plan, s *Step, undesi
 	return nil
 }
 
-// keptVolumes returns the volumes of an earlier StatefulSet of the same name, whose claims were kept.
-func keptVolumes(p *Plan, s *Step) (kept []pods.Mount) {
-	for _, entry := range p.History().Ledger.Inventory {
-		if !entry.Retired || !engine.Is(entry.Ref, kinds.Claim) || entry.Namespace != s.Ref.Namespace {
+// keptVolumes returns the volumes that a new workload may have had before it was removed, or the app was deleted.
+func keptVolumes(ctx context.Context, g *guard.Guard, p *Plan, s *Step, now []pods.Mount) (kept []pods.Mount, _ error) {
+	if !s.Is(kinds.StatefulSet) && (!s.Has(kinds.Rolls) || len(pods.StorageOf(s.Manifest)) == 0) {
+		return nil, nil
+	}
+	claims, err := g.Claims(ctx, s.Ref.Namespace)
+	for _, claim := range claims {
+		ref := engine.RefOf(claim)
+		if !p.History().Entries[ref].Retired && engine.OwnerOf(claim) != p.App || p.Step(ref) != nil {
 			continue
 		}
-		storage := pods.PerPodStorage(entry.Name)
-		if volume, ok := strings.CutSuffix(storage.Name, "-"+s.Ref.Name); ok {
-			kept = append(kept, pods.Mount{Volume: volume, Storage: storage})
+		was := pods.Mount{Storage: cmp.Or(pods.PerPodStorage(ref.Name), pods.Storage{Name: ref.Name})}
+		if volume, ok := strings.CutSuffix(was.Storage.Name, "-"+s.Ref.Name); ok && was.Storage.PerPod && s.Is(kinds.StatefulSet) {
+			was.Volume = volume
+			kept = append(kept, was)
+			continue
 		}
+		// A claim's name begins with its volume's, which comes from the mount path. After a delete, any claim may be meant.
+		i := slices.IndexFunc(now, func(m pods.Mount) bool { return m.Storage.PerPod && strings.HasPrefix(ref.Name, m.Volume+"-") })
+		if p.Policy.FromHistory || p.History().LastGood() != nil && i < 0 || isMountedByApp(p, ref) {
+			continue
+		} else if i >= 0 {
+			was.Path = now[i].Path
+		}
+		kept = append(kept, was)
 	}
-	return slices.Compact(kept)
+	return slices.Compact(kept), engine.IgnoreForbidden(err)
 }
 
 // looksRenamed guesses from their mounts whether a new workload is an old one under another name.

@@ -24,6 +24,8 @@ type generation struct {
 	values map[string]string
 	// rotated keys get their values whatever the live Secret has.
 	rotated []string
+	// dropped keys are generated in the live Secret, and no longer described.
+	dropped map[string]int
 }
 
 // Generates reports whether the step's manifest has values that berth has made or found.
@@ -43,7 +45,8 @@ func randomValue(length int) string {
 // generate gives a Secret's step the generated values: those that it has, and new ones for the rest.
 func (x examiner) generate(ctx context.Context, s *Step) error {
 	manifest := s.Manifest
-	if dropped := droppedKeys(x.plan, s); len(dropped) > 0 && !deletesDroppedKeys(x.plan) {
+	s.generation.dropped = droppedKeys(x.plan, s)
+	if dropped := s.generation.dropped; len(dropped) > 0 && !deletesDroppedKeys(x.plan) {
 		manifest = desired.WithGeneratedKeys(manifest, dropped)
 		if !x.plan.Policy.FromHistory {
 			s.findings.Add(s.Finding(engine.Warning, diag.DataKept, "the value of %s is kept, since a rollback or a database may need it",

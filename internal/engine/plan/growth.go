@@ -46,7 +46,7 @@ func (g *Growth) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("expands %s from %s to %s", engine.RefOf(e.Claim), sizeOf(e.Claim), &e.Size))
 	}
 	if g.Templates {
-		notes = append(notes, "is created anew with the larger template, and keeps its pods")
+		notes = append(notes, "recreates the StatefulSet with the larger template, and keeps its pods")
 	}
 	return notes
 }

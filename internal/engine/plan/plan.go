@@ -96,7 +96,8 @@ func Make(ctx context.Context, api engine.DryRunner, in Input) (*Plan, error) {
 	}
 	g := newGuard(api, p)
 	for _, decide := range []func(context.Context, *guard.Guard, *Plan) error{
-		guardReplacements, guardScaleDowns, planRemovals, planTakeovers, readdressRemovals, planHandovers, findEmptyVolumes, findWriters,
+		guardReplacements, guardScaleDowns, planRemovals, planTakeovers, readdressRemovals, planHandovers,
+		findEmptyVolumes, findSharedVolumes, findRenamedValues, findWriters,
 	} {
 		if err := decide(ctx, g, p); err != nil {
 			return nil, err

@@ -58,12 +58,20 @@ func guardScaleDowns(ctx context.Context, g *guard.Guard, p *Plan) error {
 // mostReplicas returns the replicas that a StatefulSet is left with, by its step or by a changed autoscaler's maximum.
 func mostReplicas(p *Plan, set *Step, after *unstructured.Unstructured) int64 {
 	replicas := fields.Number(after, "spec", "replicas")
-	for _, s := range p.Steps {
-		if s.Writes() && s.Is(kinds.Autoscaler) && ScaleTarget(s.Manifest) == set.Ref {
-			replicas = min(replicas, fields.Number(s.Manifest, "spec", "maxReplicas"))
-		}
+	if most := autoscaledTo(p, set); most > 0 {
+		return min(replicas, most)
 	}
 	return replicas
+}
+
+// autoscaledTo returns the maximum of a workload's autoscaler, if the plan writes one.
+func autoscaledTo(p *Plan, workload *Step) int64 {
+	for _, s := range p.Steps {
+		if s.Writes() && s.Is(kinds.Autoscaler) && ScaleTarget(s.Manifest) == workload.Ref {
+			return fields.Number(s.Manifest, "spec", "maxReplicas")
+		}
+	}
+	return 0
 }
 
 // ScaleTarget returns the Deployment or StatefulSet of an autoscaler.

@@ -95,8 +95,10 @@ func isNewlyShared(ctx context.Context, g *guard.Guard, s *Step, storage pods.St
 		return false, nil
 	}
 	claims, err := claimsOf(ctx, g, s.Ref.Namespace, storage)
-	return err == nil && !slices.ContainsFunc(claims, func(claim *unstructured.Unstructured) bool {
-		modes, _, _ := unstructured.NestedStringSlice(claim.Object, "spec", "accessModes")
-		return slices.Contains(modes, string(corev1.ReadWriteMany)) || slices.Contains(modes, string(corev1.ReadOnlyMany))
-	}), err
+	return err == nil && !slices.ContainsFunc(claims, isForManyNodes), err
+}
+
+func isForManyNodes(claim *unstructured.Unstructured) bool {
+	modes, _, _ := unstructured.NestedStringSlice(claim.Object, "spec", "accessModes")
+	return slices.Contains(modes, string(corev1.ReadWriteMany)) || slices.Contains(modes, string(corev1.ReadOnlyMany))
 }
