@@ -45,7 +45,7 @@ func TestWhatBecomesOfAPod(t *testing.T) {
 		{name: "root with a user", container: "image: 'app:root', " + unprivilege, spec: nonRoot, want: ready},
 		{name: "user 0", container: "image: 'app:1', securityContext: {runAsUser: 0}", spec: nonRoot, want: misconfig, warning: "breaks non-root policy"},
 		{name: "unready", container: "image: 'app:unready', readinessProbe: " + httpProbe, want: "Running running", warning: `:9000/healthz": dial tcp`},
-		{name: "unready at startup", container: "image: 'app:unready', startupProbe: {tcpSocket: {port: 80}}", want: "Running running", warning: "Startup probe failed: dial tcp"},
+		{name: "unready at startup", container: "image: 'app:unready', startupProbe: {tcpSocket: {port: 80}, failureThreshold: 1000}", want: "Running running", warning: "Startup probe failed: dial tcp"},
 		{name: "unready with no probe", container: "image: 'app:unready'", want: ready},
 		{name: "slow", container: "image: 'app:slow', readinessProbe: " + httpProbe, want: ready, warning: "Readiness probe failed", log: "starting\nlistening"},
 		{name: "readonly", container: readOnly, want: crashing, log: "open /var/cache/app/state: read-only file system"},
