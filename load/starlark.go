@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"strings"
+	"sync"
 
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
@@ -18,12 +19,17 @@ import (
 var errStageNeeded = errors.New("a stage is needed")
 
 // script is one run of a berth.star and the files that it loads.
+//
+// It runs on a goroutine of its own, which may outlast the load. So that goroutine shares only main and files.
 type script struct {
-	report      *report
-	vars        *variables
+	main  *tree.File
+	files scriptFiles
+	// report is not for the script's goroutine.
+	report *report
+
+	stage       string
+	given       map[string]string
 	outer       map[string]outerVariable
-	main        *tree.File
-	files       map[string]*tree.File
 	modules     map[string]starlark.StringDict // nil while the module runs
 	predeclared starlark.StringDict
 	varsDict    *starlark.Dict
@@ -36,18 +42,54 @@ type script struct {
 	weight   int
 }
 
+// scriptFiles are the files that a script has opened. The script does not change one once it is here.
+type scriptFiles struct {
+	mu     sync.Mutex
+	byName map[string]*tree.File
+}
+
+func (f *scriptFiles) add(file *tree.File) {
+	if file.MayHoldSecrets() {
+		file.HideAll()
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.byName[file.Name] = file
+}
+
+func (f *scriptFiles) get(name string) *tree.File {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.byName[name]
+}
+
+func (f *scriptFiles) copyTo(files map[string]*tree.File) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	maps.Copy(files, f.byName)
+}
+
 // runScript returns the tree that a script builds, or nil.
 func runScript(report *report, vars *variables, outer map[string]outerVariable, file *tree.File) *tree.Node {
 	s := &script{
-		report: report, vars: vars, outer: outer, main: file, files: map[string]*tree.File{}, modules: map[string]starlark.StringDict{},
+		main: file, files: scriptFiles{byName: map[string]*tree.File{}}, report: report,
+		stage: vars.stage, given: maps.Clone(vars.given), outer: outer, modules: map[string]starlark.StringDict{},
 		sections: map[string][]tree.Entry{}, declared: map[[2]string]tree.Place{}, varsDict: new(starlark.Dict),
 	}
 	thread := &starlark.Thread{Load: s.load, Print: func(*starlark.Thread, string) {}}
-	meter, stop := budget.Start(thread, report.canceled)
-	s.meter, s.predeclared = meter, s.builtins()
-	maps.Copy(s.predeclared, meter.Hooks())
-	_, err := s.run(thread, file)
-	stop()
+	s.meter, s.predeclared = budget.New(thread), s.builtins()
+	maps.Copy(s.predeclared, s.meter.Hooks())
+	s.files.add(file)
+	ended, err := s.meter.Run(report.canceled, func() error {
+		_, err := s.run(thread, file)
+		return err
+	})
+	s.files.copyTo(report.files)
+	if ended {
+		vars.stage = s.stage
+	} else {
+		report.stopped = true // or each further script could be left running too
+	}
 	if err != nil && !errors.Is(err, errStageNeeded) {
 		s.reportFailure(err)
 		return nil
@@ -61,10 +103,6 @@ func runScript(report *report, vars *variables, outer map[string]outerVariable, 
 }
 
 func (s *script) run(thread *starlark.Thread, file *tree.File) (starlark.StringDict, error) {
-	s.files[file.Name], s.report.files[file.Name] = file, file
-	if file.MayHoldSecrets() {
-		file.HideAll()
-	}
 	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true}
 	parsed, err := s.meter.Parse(options, file.Name, file.Text)
 	if err != nil {
@@ -95,6 +133,7 @@ func (s *script) load(thread *starlark.Thread, module string) (starlark.StringDi
 		return nil, findings
 	}
 	s.modules[id] = nil
+	s.files.add(file)
 	globals, err := s.run(thread, file)
 	if err == nil {
 		err = budget.Freeze(globals)
@@ -105,7 +144,7 @@ func (s *script) load(thread *starlark.Thread, module string) (starlark.StringDi
 }
 
 func (s *script) place(position syntax.Position) tree.Place {
-	if file := s.files[position.Filename()]; file != nil {
+	if file := s.files.get(position.Filename()); file != nil {
 		return file.At(int(position.Line), int(position.Col))
 	}
 	return s.main.At(1, 1)
@@ -116,7 +155,7 @@ func (s *script) caller(thread *starlark.Thread) tree.Place { return s.innermost
 
 func (s *script) innermost(stack starlark.CallStack) tree.Place {
 	for depth := range stack {
-		if position := stack.At(depth).Pos; s.files[position.Filename()] != nil {
+		if position := stack.At(depth).Pos; s.files.get(position.Filename()) != nil {
 			return s.place(position)
 		}
 	}

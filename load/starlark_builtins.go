@@ -25,11 +25,11 @@ func (s *script) builtins() starlark.StringDict {
 	for name, variable := range s.outer {
 		values[name] = variable.value
 	}
-	maps.Copy(values, s.vars.given)
+	maps.Copy(values, s.given)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		_ = s.varsDict.SetKey(starlark.String(name), starlark.String(values[name])) // a new dict takes any string
 	}
-	builtins := starlark.StringDict{"stage": starlark.String(s.vars.stage), "vars": s.varsDict}
+	builtins := starlark.StringDict{"stage": starlark.String(s.stage), "vars": s.varsDict}
 	define := func(name string, body func(at tree.Place, first, keys *tree.Node) error) {
 		builtins[name] = starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 			at := s.caller(thread)
@@ -76,15 +76,15 @@ func (s *script) declareApp(_ tree.Place, name, keys *tree.Node) error {
 		keys = keys.With(name.Under("name"))
 	}
 	s.app = keys
-	if s.vars.stage == "" {
-		s.vars.stage = keys.Get("defaultStage").String()
-		s.predeclared["stage"] = starlark.String(s.vars.stage)
+	if s.stage == "" {
+		s.stage = keys.Get("defaultStage").String()
+		s.predeclared["stage"] = starlark.String(s.stage)
 	}
-	if stages := stageNames([]*tree.Node{keys}); len(stages) > 0 && !slices.Contains(stages, s.vars.stage) {
+	if stages := stageNames([]*tree.Node{keys}); len(stages) > 0 && !slices.Contains(stages, s.stage) {
 		return errStageNeeded
 	}
-	for _, e := range slices.Concat(keys.Get("vars").All(), keys.Get("stages", s.vars.stage, "vars").All()) {
-		if _, given := s.vars.given[e.Key]; !given && !s.outer[e.Key].wins && e.Value.Kind == tree.Scalar {
+	for _, e := range slices.Concat(keys.Get("vars").All(), keys.Get("stages", s.stage, "vars").All()) {
+		if _, given := s.given[e.Key]; !given && !s.outer[e.Key].wins && e.Value.Kind == tree.Scalar {
 			if err := s.varsDict.SetKey(starlark.String(e.Key), starlark.String(e.Value.Text)); err != nil {
 				return err
 			}

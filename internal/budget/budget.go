@@ -2,6 +2,7 @@
 //
 // The interpreter counts only steps, and one step can ask for gigabytes or recurse until the stack ends, which no Go
 // program survives. So a script is rewritten to pass such steps through hooks, which measure first.
+// One step can also take hours, and nothing interrupts it. So [Meter.Run] does not wait for such a step.
 package budget
 
 import (
@@ -31,7 +32,7 @@ const (
 // Refusal says which limit a script is past.
 type Refusal struct {
 	Message, Cure string
-	// At is set for a limit on the source. Otherwise the interpreter's error has the place.
+	// At is set for a limit on the source, and for a script that was left running. Otherwise the interpreter's error has the place.
 	At syntax.Position
 }
 
@@ -47,7 +48,7 @@ const loopCure, sizeCure = "look for a loop that does not end", "make fewer or s
 
 var (
 	errSteps      = past(loopCure, "%d million steps", maxSteps/1_000_000)
-	errTime       = past(loopCure, "%ds", int(maxTime/time.Second))
+	errTime       = past("look for a long loop, or a comparison or search among huge values", "%ds", int(maxTime/time.Second))
 	errMemory     = past(sizeCure, "%d MiB", maxMemory>>20)
 	errOperand    = past(sizeCure, "%d MiB for one value", maxOperand>>20)
 	errDigits     = past("use a smaller number", "%d digits for one number", maxDigits)
@@ -66,46 +67,29 @@ type Meter struct {
 	targets []starlark.Value
 	// collecting is the bytes of the comprehensions that have not ended.
 	collecting int
+	timeLimit  time.Duration
+	reached    progress
 }
 
-// Start limits a thread until stop is called. It also ends the thread once canceled returns an error.
-func Start(thread *starlark.Thread, canceled func() error) (m *Meter, stop func()) {
-	m = &Meter{thread: thread}
+// New returns the budget of a thread, which must run only within [Meter.Run].
+func New(thread *starlark.Thread) *Meter {
+	m := &Meter{thread: thread, timeLimit: maxTime}
 	m.hooks = m.builtins()
 	maps.Copy(m.hooks, m.syntaxHooks())
+	// Any step may be the one that does not end, so the interpreter reports each.
 	thread.SetMaxExecutionSteps(1)
-	thread.OnMaxSteps = checkSteps
-	done := make(chan struct{})
-	go watch(thread, canceled, done)
-	return m, func() { close(done) }
+	thread.OnMaxSteps = m.beforeStep
+	return m
 }
 
-func checkSteps(thread *starlark.Thread) {
-	const interval = 1000
+func (m *Meter) beforeStep(thread *starlark.Thread) {
 	switch {
 	case thread.Steps >= maxSteps:
 		thread.Cancel(errSteps.Message)
 	case thread.CallStackDepth() > maxDepth:
 		thread.Cancel(errDeepCalls.Message)
 	}
-	thread.SetMaxExecutionSteps(min(thread.Steps+interval, maxSteps))
-}
-
-func watch(thread *starlark.Thread, canceled func() error, done <-chan struct{}) {
-	ticker, start := time.NewTicker(5*time.Millisecond), time.Now()
-	defer ticker.Stop()
-	for {
-		select {
-		case <-done:
-			return
-		case <-ticker.C:
-		}
-		if err := canceled(); err != nil {
-			thread.Cancel(err.Error())
-		} else if time.Since(start) > maxTime {
-			thread.Cancel(errTime.Message)
-		}
-	}
+	m.reached.set(thread.DebugFrame(0).Position())
 }
 
 // RefusalOf returns the limit that has ended a script, or nil.
@@ -130,13 +114,15 @@ func (m *Meter) Hooks() starlark.StringDict { return m.hooks }
 
 // Parse parses a file, and rewrites it to keep within the budget.
 func (m *Meter) Parse(options *syntax.FileOptions, name, text string) (*syntax.File, error) {
+	start := syntax.MakePosition(&name, 1, 1)
+	m.reached.set(start)
 	tokens, err := countTokens(name, text)
 	if err != nil {
 		return nil, err
 	}
 	// The text and the compiled program stay, and the tree needs room for a while.
 	if m.Keep(len(text)+tokens*itemSize) != nil || m.afford(tokens*headerSize) != nil {
-		return nil, errMemory.at(syntax.MakePosition(&name, 1, 1))
+		return nil, errMemory.at(start)
 	}
 	file, err := options.Parse(name, text, 0)
 	if err != nil {

@@ -18,11 +18,24 @@ var options = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true,
 // run runs a script as a module, with some functions of the test's own.
 func run(script string, predeclared starlark.StringDict) (starlark.StringDict, uint64, error) {
 	thread := &starlark.Thread{Print: func(*starlark.Thread, string) {}}
-	meter, stop := budget.Start(thread, func() error { return nil })
-	defer stop()
+	meter := budget.New(thread)
+	var globals starlark.StringDict
+	ended, err := meter.Run(never, func() (err error) {
+		globals, err = execute(meter, thread, script, predeclared)
+		return err
+	})
+	if !ended {
+		return nil, 0, err
+	}
+	return globals, thread.Steps, err
+}
+
+func never() error { return nil }
+
+func execute(meter *budget.Meter, thread *starlark.Thread, script string, predeclared starlark.StringDict) (starlark.StringDict, error) {
 	file, err := meter.Parse(options, "a.star", script)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	names := meter.Hooks()
 	for name, value := range predeclared {
@@ -30,13 +43,13 @@ func run(script string, predeclared starlark.StringDict) (starlark.StringDict, u
 	}
 	program, err := starlark.FileProgram(file, names.Has)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	globals, err := program.Init(thread, names)
 	if err == nil {
 		err = budget.Freeze(globals)
 	}
-	return globals, thread.Steps, err
+	return globals, err
 }
 
 func outcome(globals starlark.StringDict, err error) string {
