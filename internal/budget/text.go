@@ -15,11 +15,36 @@ const maxText = maxMemory / 2
 // stand for any amount. It stops at the first limit.
 type ruler struct {
 	bytes int
-	depth int
-	// open holds the lists and dicts that are being printed. Inside itself, one prints as "...".
-	open map[starlark.Value]bool
-	err  error
+	// path numbers the containers that are being printed, outermost first, and entered is how many there have been.
+	path    []int
+	entered int
+	// open holds the lists and dicts among them. Inside itself, one prints as "...", and cycles counts that.
+	open   map[starlark.Value]bool
+	cycles int
+	// deepest is the longest path within the container at hand.
+	deepest int
+	known   map[identity]extent
+	err     error
 }
+
+// identity tells containers apart. Parts of a tuple may start at the same address.
+type identity struct {
+	address *byte
+	length  int
+}
+
+// extent is what a container has measured, so that it is not gone through each time that it is shared.
+type extent struct {
+	bytes, levels int
+	// What is part of a cycle prints otherwise elsewhere. Its extent holds only while path[depth-1] is parent.
+	depth, parent int
+}
+
+const (
+	// rememberFrom spares short texts the table of extents, and mostKnown bounds its memory.
+	rememberFrom = 4 << 10
+	mostKnown    = 1 << 16
+)
 
 func (r *ruler) add(bytes int) {
 	if r.bytes += bytes; r.bytes > maxText && r.err == nil {
@@ -56,15 +81,12 @@ func (r *ruler) repr(value starlark.Value) {
 	case *starlark.List, *starlark.Dict:
 		if r.open[value] {
 			r.add(len("[...]"))
-			return
-		} else if r.open == nil {
-			r.open = map[starlark.Value]bool{}
+			r.cycles++
+		} else {
+			r.container(value.(starlark.Iterable))
 		}
-		r.open[value] = true
-		r.items(value.(starlark.Iterable))
-		delete(r.open, value)
 	case starlark.Tuple, *starlark.Set:
-		r.items(value.(starlark.Iterable))
+		r.container(value.(starlark.Iterable))
 	default:
 		// A view of a text prints the text, which it does not give away. No character takes more than ten bytes.
 		if _, isView := value.(starlark.Iterable); isView && value.Type() != "range" {
@@ -75,9 +97,49 @@ func (r *ruler) repr(value starlark.Value) {
 	}
 }
 
-func (r *ruler) items(container starlark.Iterable) {
-	if r.depth++; r.depth > maxDepth {
+func (r *ruler) container(value starlark.Iterable) {
+	id, depth := identity{addressOf(value), starlark.Len(value)}, len(r.path)
+	if e, ok := r.known[id]; ok && (e.depth == 0 || e.depth <= depth && r.path[e.depth-1] == e.parent) {
+		if e.depth > 0 {
+			r.cycles++
+		}
+		r.reach(depth + e.levels)
+		r.add(e.bytes)
+		return
+	}
+	bytes, cycles, deepest := r.bytes, r.cycles, r.deepest
+	r.entered++
+	r.path, r.deepest = append(r.path, r.entered), 0
+	r.reach(depth + 1)
+	r.items(value)
+	e := extent{bytes: r.bytes - bytes, levels: r.deepest - depth}
+	r.path, r.deepest = r.path[:depth], max(deepest, r.deepest)
+	if depth == 0 || r.bytes < rememberFrom {
+		return
+	}
+	if r.cycles > cycles {
+		e.depth, e.parent = depth, r.path[depth-1]
+	}
+	if r.known == nil || len(r.known) == mostKnown {
+		r.known = map[identity]extent{}
+	}
+	r.known[id] = e
+}
+
+func (r *ruler) reach(depth int) {
+	if r.deepest = max(r.deepest, depth); depth > maxDepth {
 		r.err = errDeepValue
+	}
+}
+
+func (r *ruler) items(container starlark.Iterable) {
+	switch container.(type) {
+	case *starlark.List, *starlark.Dict:
+		if r.open == nil {
+			r.open = map[starlark.Value]bool{}
+		}
+		r.open[container] = true
+		defer delete(r.open, container)
 	}
 	r.add(len("[]"))
 	if dict, ok := container.(*starlark.Dict); ok {
@@ -96,7 +158,6 @@ func (r *ruler) items(container starlark.Iterable) {
 			}
 		}
 	}
-	r.depth--
 }
 
 func quotedLength(text string) int {

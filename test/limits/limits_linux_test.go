@@ -76,6 +76,8 @@ func TestScriptsAreRefusedWithinAGibibyte(t *testing.T) {
 		"enumerate":       {"enumerate(range(5000000))", memory},
 		"str":             {wideList + "str(a)", memory},
 		"fail":            {wideList + "fail(a)", memory},
+		"str of pairs":    {"a = []\nfor i in range(60): a = [a, a]\nstr(a)", memory},
+		"fail of pairs":   {"a = 1\nfor i in range(60): a = [a, a]\nfail(a)", memory},
 		"wide key":        {wideTuple + "{}[a]", memory},
 		"wide member":     {wideTuple + "set([a])", memory},
 		"deep str":        {"a = []\nfor i in range(500000): a = [a]\n'%s' % a", deepValue},
