@@ -2,7 +2,9 @@ package load
 
 import (
 	"errors"
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -12,6 +14,7 @@ import (
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/budget"
+	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/internal/tree"
 )
 
@@ -170,12 +173,12 @@ func (s *script) reportFailure(err error) {
 	var refusal *budget.Refusal
 	switch {
 	case errors.As(err, &refusal) && refusal.At.IsValid():
-		s.report.fail(s.place(refusal.At), diag.LimitExceeded, refusal.Message, refusal.Cure)
+		s.fail(s.place(refusal.At), diag.LimitExceeded, refusal.Message, refusal.Cure)
 	case errors.As(err, &syntaxError):
-		s.report.fail(s.place(syntaxError.Pos), diag.Syntax, syntaxError.Msg, "")
+		s.fail(s.place(syntaxError.Pos), diag.Syntax, syntaxError.Msg, "")
 	case errors.As(err, &unresolved):
 		for _, e := range unresolved {
-			s.report.fail(s.place(e.Pos), diag.ScriptFailed, e.Msg, "")
+			s.fail(s.place(e.Pos), diag.ScriptFailed, e.Msg, "")
 		}
 	case errors.As(err, &failure):
 		for inner := failure; errors.As(inner.Unwrap(), &inner); {
@@ -188,10 +191,28 @@ func (s *script) reportFailure(err error) {
 		} else if cancelled {
 			code = diag.LimitExceeded
 		}
-		s.report.fail(s.innermost(failure.CallStack), code, message, cure)
+		s.fail(s.innermost(failure.CallStack), code, message, cure)
 	default:
-		s.report.fail(s.main.At(1, 1), diag.ScriptFailed, err.Error(), "")
+		s.fail(s.main.At(1, 1), diag.ScriptFailed, err.Error(), "")
 	}
+}
+
+// fail records a failure. Its message may quote a value of any size, so the middle of a long one is left out.
+func (s *script) fail(at tree.Place, code diag.Code, message, cure string) {
+	const head, tail = 1500, 500
+	if len(message) > 2*(head+tail) {
+		// Any variable may turn out to be a secret, and a part of one could not be masked later.
+		values := slices.Collect(maps.Values(s.given))
+		for _, variable := range s.outer {
+			values = append(values, variable.value)
+		}
+		message = redact.Values(values...)(message)
+	}
+	if len(message) > 2*(head+tail) {
+		start, end := strings.ToValidUTF8(message[:head], ""), strings.ToValidUTF8(message[len(message)-tail:], "")
+		message = fmt.Sprintf("%s… (%d bytes more) …%s", start, len(message)-len(start)-len(end), end)
+	}
+	s.report.fail(at, code, message, cure)
 }
 
 // withoutSecretNames rewords the undefined names inside a call of secret(): such a name may be a value without its quotes.
