@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/budget"
 	"github.com/berth/berth/internal/keypath"
 	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/internal/tree"
@@ -23,15 +24,17 @@ func Check(ctx context.Context, path string, options Options) (stages []string, 
 // CheckWith is [Check] with more to do for each stage that has no error, such as to fetch and render its charts.
 func CheckWith(ctx context.Context, path string, options Options, more func(*spec.App) diag.List) (stages []string, findings diag.List) {
 	stages = []string{options.Stage}
+	var ready map[string]loaded
 	if options.Stage == "" {
-		if all, err := Stages(ctx, path, options); err == nil && len(all) > 0 {
-			stages = all
-		}
+		stages, ready = findStages(ctx, path, options)
 	}
 	stageOfHost := map[string]string{}
 	for _, stage := range stages {
 		options.Stage = stage
-		l := run(ctx, checkPolicy, atPath(path), options)
+		l, found := ready[stage]
+		if !found {
+			l = run(ctx, checkPolicy, atPath(path), options)
+		}
 		if l.app != nil {
 			findings = append(findings, redact.Findings(sharedHosts(l.app, stageOfHost), l.unquotable)...)
 		}
@@ -42,8 +45,34 @@ func CheckWith(ctx context.Context, path string, options Options, more func(*spe
 			return stages, diag.List{{Code: diag.Failed, Message: err.Error()}}
 		}
 		findings = append(findings, l.findings...)
+		if l.outOfTime() {
+			break
+		}
 	}
 	return stages, findings.Sorted()
+}
+
+// findStages loads a description without naming a stage, and returns its stages. That is also the run of the
+// default stage, or of the one stage "", which ready then holds so that no script runs for it again.
+func findStages(ctx context.Context, path string, options Options) (stages []string, ready map[string]loaded) {
+	var r *reader
+	var root *tree.Node
+	l := run(ctx, checkPolicy, func(own *reader) *tree.Node {
+		r, root = own, own.open(path)
+		return root
+	}, options)
+	// The root is finished after its includes, and before those of a stage.
+	stages = stageNames(r.finished[:slices.Index(r.finished, root)+1])
+	if len(stages) == 0 || l.outOfTime() {
+		return []string{""}, map[string]loaded{"": l}
+	}
+	// A default that only an include sets comes too late for the paths and scripts of the includes.
+	return stages, map[string]loaded{root.Get("defaultStage").String(): l}
+}
+
+// outOfTime reports whether a script has used up its time. It may still be running, and would again for each stage.
+func (l loaded) outOfTime() bool {
+	return slices.ContainsFunc(l.findings, func(f diag.Finding) bool { return budget.IsOutOfTime(f.Message) })
 }
 
 // sharedHosts warns of the hosts that an earlier stage has too, and adds the others to stageOfHost.
