@@ -29,11 +29,13 @@ func ProfileNames(f *openfaasv1.FunctionSpec) []string {
 }
 
 // checkScaleMin refuses a minimum that MinReplicas would pass over, since the Function would then run with one pod.
-func checkScaleMin(at keypath.Scope, labels map[string]string) {
-	text := labels[LabelScaleMin]
-	if least, err := strconv.ParseInt(text, 10, 32); text != "" && (err != nil || least < 0) {
+// It takes such a label off the pods, where a sign would be reported again as a mistake in a label's syntax.
+func checkScaleMin(at keypath.Scope, podLabels map[string]string) {
+	text := podLabels[LabelScaleMin]
+	if _, err := strconv.ParseUint(text, 10, 31); text != "" && err != nil {
 		at.At(LabelScaleMin).Error(diag.InvalidValue, fmt.Sprintf("%s cannot be %q", LabelScaleMin, text),
-			fmt.Sprintf("write a whole number from 0 to %d", math.MaxInt32))
+			fmt.Sprintf("write a whole number from 0 to %d, without a sign", math.MaxInt32))
+		delete(podLabels, LabelScaleMin)
 	}
 }
 

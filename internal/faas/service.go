@@ -108,8 +108,8 @@ func Service(at keypath.Scope, fn *openfaasv1.Function, around Surroundings) *sp
 	if f.ReadOnlyRootFilesystem {
 		s.Volumes["/tmp"] = spec.Volume{Empty: &spec.EmptyVolume{}}
 	}
-	checkScaleMin(at.At("labels"), f.Labels)
 	addLabels(at.At("labels"), s, f.Labels)
+	checkScaleMin(at.At("labels"), s.PodLabels)
 	addSecrets(at.At("secrets"), s, f.Secrets, around.Secrets)
 	addProfile(at.At("annotations", AnnotationProfile), s, f, around)
 	return s

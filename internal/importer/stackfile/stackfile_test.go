@@ -1,11 +1,13 @@
 package stackfile_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/importer/importtest"
 )
 
@@ -95,6 +97,20 @@ func TestEnvironmentFilesAreNotSubstituted(t *testing.T) {
 	p.Env = map[string]string{"V": "x"}
 	if _, env := p.Import().Container("hash"); env["text"] != "${V} ${{ stage }}" || env["version"] != "1.10" {
 		t.Error(env)
+	}
+}
+
+func TestScaleMin(t *testing.T) {
+	t.Parallel()
+	for text, valid := range map[string]bool{
+		"": true, "0": true, "03": true, "2147483647": true,
+		"-1": false, "+3": false, "-0": false, " 3": false, "1.5": false, "2147483648": false,
+	} {
+		_, err := importtest.New(t, stack+"    labels: {com.openfaas.scale.min: '"+text+"'}").Draft()
+		findings, _ := errors.AsType[diag.List](err)
+		if valid && err != nil || !valid && (len(findings) != 1 || !strings.Contains(findings[0].Cure, "from 0 to 2147483647")) {
+			t.Errorf("%q: got %v", text, err)
+		}
 	}
 }
 
