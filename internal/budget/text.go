@@ -18,13 +18,12 @@ type ruler struct {
 	// path numbers the containers that are being printed, outermost first, and entered is how many there have been.
 	path    []int
 	entered int
-	// open holds the lists and dicts among them. Inside itself, one prints as "...", and cycles counts that.
-	open   map[starlark.Value]bool
-	cycles int
-	// deepest is the longest path within the container at hand.
-	deepest int
-	known   map[identity]extent
-	err     error
+	// open holds the depth of the lists and dicts among them. Inside itself, one prints as "...".
+	open map[starlark.Value]int
+	// Within the container at hand, deepest is the longest path, and cycle the greatest depth that a "..." stands for.
+	deepest, cycle int
+	known          map[identity]extent
+	err            error
 }
 
 // identity tells containers apart. Parts of a tuple may start at the same address.
@@ -36,8 +35,8 @@ type identity struct {
 // extent is what a container has measured, so that it is not gone through each time that it is shared.
 type extent struct {
 	bytes, levels int
-	// What is part of a cycle prints otherwise elsewhere. Its extent holds only while path[depth-1] is parent.
-	depth, parent int
+	// What is part of a cycle prints otherwise elsewhere. Its extent holds only while path[depth-1] is within.
+	depth, within int
 }
 
 const (
@@ -79,9 +78,9 @@ func (r *ruler) repr(value starlark.Value) {
 			}
 		}
 	case *starlark.List, *starlark.Dict:
-		if r.open[value] {
+		if depth := r.open[value]; depth > 0 {
 			r.add(len("[...]"))
-			r.cycles++
+			r.cycle = max(r.cycle, depth)
 		} else {
 			r.container(value.(starlark.Iterable))
 		}
@@ -99,26 +98,24 @@ func (r *ruler) repr(value starlark.Value) {
 
 func (r *ruler) container(value starlark.Iterable) {
 	id, depth := identity{addressOf(value), starlark.Len(value)}, len(r.path)
-	if e, ok := r.known[id]; ok && (e.depth == 0 || e.depth <= depth && r.path[e.depth-1] == e.parent) {
-		if e.depth > 0 {
-			r.cycles++
-		}
+	if e, ok := r.known[id]; ok && (e.depth == 0 || e.depth <= depth && r.path[e.depth-1] == e.within) {
+		r.cycle = max(r.cycle, e.depth)
 		r.reach(depth + e.levels)
 		r.add(e.bytes)
 		return
 	}
-	bytes, cycles, deepest := r.bytes, r.cycles, r.deepest
+	bytes, deepest, cycle := r.bytes, r.deepest, r.cycle
 	r.entered++
-	r.path, r.deepest = append(r.path, r.entered), 0
+	r.path, r.deepest, r.cycle = append(r.path, r.entered), 0, 0
 	r.reach(depth + 1)
 	r.items(value)
-	e := extent{bytes: r.bytes - bytes, levels: r.deepest - depth}
-	r.path, r.deepest = r.path[:depth], max(deepest, r.deepest)
+	e := extent{bytes: r.bytes - bytes, levels: r.deepest - depth, depth: min(r.cycle, depth)}
+	r.path, r.deepest, r.cycle = r.path[:depth], max(deepest, r.deepest), max(cycle, e.depth)
 	if depth == 0 || r.bytes < rememberFrom {
 		return
 	}
-	if r.cycles > cycles {
-		e.depth, e.parent = depth, r.path[depth-1]
+	if e.depth > 0 {
+		e.within = r.path[e.depth-1]
 	}
 	if r.known == nil || len(r.known) == mostKnown {
 		r.known = map[identity]extent{}
@@ -136,9 +133,9 @@ func (r *ruler) items(container starlark.Iterable) {
 	switch container.(type) {
 	case *starlark.List, *starlark.Dict:
 		if r.open == nil {
-			r.open = map[starlark.Value]bool{}
+			r.open = map[starlark.Value]int{}
 		}
-		r.open[container] = true
+		r.open[container] = len(r.path)
 		defer delete(r.open, container)
 	}
 	r.add(len("[]"))

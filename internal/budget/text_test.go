@@ -13,7 +13,7 @@ func TestASharedValueIsMeasuredOnce(t *testing.T) {
 		first := starlark.NewList(nil)
 		list := first
 		for range 60 {
-			list = starlark.NewList([]starlark.Value{starlark.Tuple{list, list}})
+			list = starlark.NewList([]starlark.Value{starlark.Tuple{list}, starlark.Tuple{list}})
 		}
 		if cyclic {
 			_ = first.Append(list) // it is not frozen
