@@ -2,8 +2,11 @@ package load
 
 import (
 	"errors"
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
+	"sync"
 
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
@@ -11,6 +14,7 @@ import (
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/budget"
+	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/internal/tree"
 )
 
@@ -18,12 +22,17 @@ import (
 var errStageNeeded = errors.New("a stage is needed")
 
 // script is one run of a berth.star and the files that it loads.
+//
+// It runs on a goroutine of its own, which may outlast the load. So that goroutine shares only main and files.
 type script struct {
-	report      *report
-	vars        *variables
+	main  *tree.File
+	files scriptFiles
+	// report is not for the script's goroutine.
+	report *report
+
+	stage       string
+	given       map[string]string
 	outer       map[string]outerVariable
-	main        *tree.File
-	files       map[string]*tree.File
 	modules     map[string]starlark.StringDict // nil while the module runs
 	predeclared starlark.StringDict
 	varsDict    *starlark.Dict
@@ -36,18 +45,54 @@ type script struct {
 	weight   int
 }
 
+// scriptFiles are the files that a script has opened. The script does not change one once it is here.
+type scriptFiles struct {
+	mu     sync.Mutex
+	byName map[string]*tree.File
+}
+
+func (f *scriptFiles) add(file *tree.File) {
+	if file.MayHoldSecrets() {
+		file.HideAll()
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.byName[file.Name] = file
+}
+
+func (f *scriptFiles) get(name string) *tree.File {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.byName[name]
+}
+
+func (f *scriptFiles) copyTo(files map[string]*tree.File) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	maps.Copy(files, f.byName)
+}
+
 // runScript returns the tree that a script builds, or nil.
 func runScript(report *report, vars *variables, outer map[string]outerVariable, file *tree.File) *tree.Node {
 	s := &script{
-		report: report, vars: vars, outer: outer, main: file, files: map[string]*tree.File{}, modules: map[string]starlark.StringDict{},
+		main: file, files: scriptFiles{byName: map[string]*tree.File{}}, report: report,
+		stage: vars.stage, given: maps.Clone(vars.given), outer: outer, modules: map[string]starlark.StringDict{},
 		sections: map[string][]tree.Entry{}, declared: map[[2]string]tree.Place{}, varsDict: new(starlark.Dict),
 	}
 	thread := &starlark.Thread{Load: s.load, Print: func(*starlark.Thread, string) {}}
-	meter, stop := budget.Start(thread, report.canceled)
-	s.meter, s.predeclared = meter, s.builtins()
-	maps.Copy(s.predeclared, meter.Hooks())
-	_, err := s.run(thread, file)
-	stop()
+	s.meter, s.predeclared = budget.New(thread), s.builtins()
+	maps.Copy(s.predeclared, s.meter.Hooks())
+	s.files.add(file)
+	ended, err := s.meter.Run(report.canceled, func() error {
+		_, err := s.run(thread, file)
+		return err
+	})
+	s.files.copyTo(report.files)
+	if ended {
+		vars.stage = s.stage
+	} else {
+		report.stopped = true // or each further script could be left running too
+	}
 	if err != nil && !errors.Is(err, errStageNeeded) {
 		s.reportFailure(err)
 		return nil
@@ -61,10 +106,6 @@ func runScript(report *report, vars *variables, outer map[string]outerVariable, 
 }
 
 func (s *script) run(thread *starlark.Thread, file *tree.File) (starlark.StringDict, error) {
-	s.files[file.Name], s.report.files[file.Name] = file, file
-	if file.MayHoldSecrets() {
-		file.HideAll()
-	}
 	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true}
 	parsed, err := s.meter.Parse(options, file.Name, file.Text)
 	if err != nil {
@@ -95,6 +136,7 @@ func (s *script) load(thread *starlark.Thread, module string) (starlark.StringDi
 		return nil, findings
 	}
 	s.modules[id] = nil
+	s.files.add(file)
 	globals, err := s.run(thread, file)
 	if err == nil {
 		err = budget.Freeze(globals)
@@ -105,7 +147,7 @@ func (s *script) load(thread *starlark.Thread, module string) (starlark.StringDi
 }
 
 func (s *script) place(position syntax.Position) tree.Place {
-	if file := s.files[position.Filename()]; file != nil {
+	if file := s.files.get(position.Filename()); file != nil {
 		return file.At(int(position.Line), int(position.Col))
 	}
 	return s.main.At(1, 1)
@@ -116,7 +158,7 @@ func (s *script) caller(thread *starlark.Thread) tree.Place { return s.innermost
 
 func (s *script) innermost(stack starlark.CallStack) tree.Place {
 	for depth := range stack {
-		if position := stack.At(depth).Pos; s.files[position.Filename()] != nil {
+		if position := stack.At(depth).Pos; s.files.get(position.Filename()) != nil {
 			return s.place(position)
 		}
 	}
@@ -131,12 +173,12 @@ func (s *script) reportFailure(err error) {
 	var refusal *budget.Refusal
 	switch {
 	case errors.As(err, &refusal) && refusal.At.IsValid():
-		s.report.fail(s.place(refusal.At), diag.LimitExceeded, refusal.Message, refusal.Cure)
+		s.fail(s.place(refusal.At), diag.LimitExceeded, refusal.Message, refusal.Cure)
 	case errors.As(err, &syntaxError):
-		s.report.fail(s.place(syntaxError.Pos), diag.Syntax, syntaxError.Msg, "")
+		s.fail(s.place(syntaxError.Pos), diag.Syntax, syntaxError.Msg, "")
 	case errors.As(err, &unresolved):
 		for _, e := range unresolved {
-			s.report.fail(s.place(e.Pos), diag.ScriptFailed, e.Msg, "")
+			s.fail(s.place(e.Pos), diag.ScriptFailed, e.Msg, "")
 		}
 	case errors.As(err, &failure):
 		for inner := failure; errors.As(inner.Unwrap(), &inner); {
@@ -149,10 +191,28 @@ func (s *script) reportFailure(err error) {
 		} else if cancelled {
 			code = diag.LimitExceeded
 		}
-		s.report.fail(s.innermost(failure.CallStack), code, message, cure)
+		s.fail(s.innermost(failure.CallStack), code, message, cure)
 	default:
-		s.report.fail(s.main.At(1, 1), diag.ScriptFailed, err.Error(), "")
+		s.fail(s.main.At(1, 1), diag.ScriptFailed, err.Error(), "")
 	}
+}
+
+// fail records a failure. Its message may quote a value of any size, so the middle of a long one is left out.
+func (s *script) fail(at tree.Place, code diag.Code, message, cure string) {
+	const head, tail = 1500, 500
+	if len(message) > 2*(head+tail) {
+		// Any variable may turn out to be a secret, and a part of one could not be masked later.
+		values := slices.Collect(maps.Values(s.given))
+		for _, variable := range s.outer {
+			values = append(values, variable.value)
+		}
+		message = redact.Values(values...)(message)
+	}
+	if len(message) > 2*(head+tail) {
+		start, end := strings.ToValidUTF8(message[:head], ""), strings.ToValidUTF8(message[len(message)-tail:], "")
+		message = fmt.Sprintf("%s… (%d bytes more) …%s", start, len(message)-len(start)-len(end), end)
+	}
+	s.report.fail(at, code, message, cure)
 }
 
 // withoutSecretNames rewords the undefined names inside a call of secret(): such a name may be a value without its quotes.
