@@ -78,6 +78,8 @@ func (r *dataReader) read(key dataName) {
 		}
 		if r.decoder.vars.skipsSecrets && !secret.Runtime && len(secret.Generate) == 0 {
 			secret.Unread, secret.Live = true, true
+		} else if r.decoder.vars.skipsSecrets && len(secret.Data) > 0 { // a value may lack its variable
+			secret.Unread = true
 		}
 		r.app.Secrets[key.name] = &secret
 	}

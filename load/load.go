@@ -27,11 +27,11 @@ type Options struct {
 	// Namespace replaces the description's.
 	Namespace string
 	// SkipSecrets has [File] do without the values of secrets, and without the variables that only they use.
-	// They keep their plain names. Such an app is not fit to deploy.
+	// They keep their plain names. Package release refuses to plan or deploy an app that lacks such values.
 	SkipSecrets bool
 	// Only names services, jobs, charts and groups. What these, the jobs that come from them and their configs,
 	// secrets and claims do not use may be unset or absent. Other parts then have stand-ins or are left out, so
-	// the app is fit to deploy only with the same names in release.DeployOptions.Only. An unknown name is no error.
+	// package release refuses the app unless DeployOptions.Only keeps to these names. An unknown name is no error.
 	Only []string
 	// KeptSecrets holds the Data and Paths that secrets have already. Of such a secret, only the sources of other keys are read.
 	KeptSecrets map[string]spec.Content

@@ -106,6 +106,7 @@ func run(ctx context.Context, p policy, source source, options Options) loaded {
 		}
 		vars.checkNames(root.Place, reader.ranScript)
 	}
+	app.Only = slices.Clone(options.Only)
 	if options.Tag != "" {
 		app.Images.Tag = options.Tag
 	}

@@ -46,6 +46,8 @@ func (c *Client) Plan(ctx context.Context, app *render.Result, opts DeployOption
 // nothing writes nothing. What was unhealthy before and does not change is not waited for and does
 // not spoil the revision, but is a failure of the outcome if it has failed outright.
 //
+// It refuses an app that fails [render.Result.CheckDeployable], as Plan does.
+//
 // Where a canary waits for a person, it returns an outcome and [ErrPaused]. The same description goes
 // on with a canary in progress, in the same revision, and any other aborts it first.
 func (c *Client) Deploy(ctx context.Context, app *render.Result, opts DeployOptions) (*Outcome, error) {
@@ -67,6 +69,9 @@ func (c *Client) Deploy(ctx context.Context, app *render.Result, opts DeployOpti
 func (op *operation) planDeploy(ctx context.Context, app *render.Result, opts DeployOptions) (*plan.Plan, error) {
 	if len(opts.Message) > LongestMessage {
 		return nil, fmt.Errorf("the message has %d bytes; shorten it to %d", len(opts.Message), LongestMessage)
+	}
+	if err := app.CheckDeployable(opts.Only); err != nil {
+		return nil, err
 	}
 	r, err := op.requestFor(ctx, app, deployPolicy(opts), opts.Only)
 	if err != nil {

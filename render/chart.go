@@ -60,6 +60,7 @@ func (r *Result) WithChart(name string, objects []*unstructured.Unstructured) (*
 	patchAll(at.At("patch"), chart.Patch, added)
 
 	with := *r
+	with.gaps.offlineChart = name
 	with.Objects = slices.Concat(r.Objects, added)
 	with.Charts = slices.Delete(slices.Clone(r.Charts), index, index+1)
 	scopes := customScopes{}

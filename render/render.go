@@ -76,7 +76,7 @@ func renderApp(app *spec.App, finished func([]Object)) (*Result, error) {
 	result := &Result{
 		App: app.Name, Namespace: r.namespace, Stage: app.Stage, Source: app.Source,
 		Objects: r.objects, Workloads: r.workloads, Warnings: found.Sorted(), Sensitive: app.Sensitive,
-		Groups: r.groups, Charts: charts, RuntimeSecrets: r.runtimeSecrets, objectLabels: app.ObjectLabels,
+		Groups: r.groups, Charts: charts, RuntimeSecrets: r.runtimeSecrets, objectLabels: app.ObjectLabels, gaps: gapsOf(app),
 	}
 	result.sort()
 	return result, nil

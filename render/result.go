@@ -43,6 +43,7 @@ type Result struct {
 	Sensitive []string `json:"-"`
 
 	objectLabels map[string]string // for the objects of Charts
+	gaps         gaps
 }
 
 // Ref identifies an object whatever its API version.

@@ -63,6 +63,8 @@ type App struct {
 	Stage string `json:"-"`
 	// Dir is the folder of the description, where `berth.lock` is. It is empty unless a file was loaded.
 	Dir string `json:"-"`
+	// Only names the parts that were loaded in full, if not all were. The others may have stand-ins, or be missing.
+	Only []string `json:"-"`
 	// Source finds where keys were written. It is nil for an app built in Go.
 	Source diag.Locator `json:"-"`
 	// Sensitive holds the values of the variables that feed both a secret and some other key,
