@@ -32,15 +32,44 @@ const (
 	PhaseAbort   CanaryPhase = "abort"
 )
 
+// CanaryTask is what is being done within a phase. More may be added.
+type CanaryTask string
+
+// The tasks.
+const (
+	TaskIsolate CanaryTask = "isolate" // the stable Services are kept off the canary's pods
+	TaskScale   CanaryTask = "scale"   // the canary gets its pods, before a step's weight is set
+	TaskRoute   CanaryTask = "route"   // the weight is set
+	TaskTest    CanaryTask = "test"    // the test jobs run
+	TaskWatch   CanaryTask = "watch"   // the pods and the counters are looked at
+	TaskWait    CanaryTask = "wait"    // a person must decide
+	TaskUnroute CanaryTask = "unroute" // all traffic goes to the stable pods
+	TaskRoll    CanaryTask = "roll"    // all that has waited is deployed
+	TaskRemove  CanaryTask = "remove"  // the canary is deleted
+	TaskDone    CanaryTask = "done"
+)
+
+// CanaryVerdict is what the request counters say of a canary so far.
+type CanaryVerdict string
+
+// The verdicts.
+const (
+	VerdictUndecided CanaryVerdict = "undecided"
+	VerdictPass      CanaryVerdict = "pass"
+	VerdictFail      CanaryVerdict = "fail"
+)
+
+var verdictOf = map[evidence.Outcome]CanaryVerdict{evidence.Pass: VerdictPass, evidence.Fail: VerdictFail}
+
 // Canary is how the canaries of a revision stand. They step together.
 type Canary struct {
 	// Revision is the one on trial, and Stable the one that it is compared with.
 	Revision int         `json:"revision"`
 	Stable   int         `json:"stable"`
 	Phase    CanaryPhase `json:"phase"`
-	// Task is what is being done within the phase, such as "scale", "route" or "watch", and Since when that began.
-	Task  string    `json:"task"`
-	Since time.Time `json:"since"`
+	// Task is what is being done within the phase, and Since when that began.
+	Task  CanaryTask `json:"task"`
+	Since time.Time  `json:"since"`
 	// Step counts from 1 to Steps, confirmations included.
 	Step  int `json:"step"`
 	Steps int `json:"steps"`
@@ -61,8 +90,8 @@ type CanaryService struct {
 	// Canary and Stable are counted over the same windows, in all steps so far.
 	Canary RequestCounts `json:"canary"`
 	Stable RequestCounts `json:"stable"`
-	// Verdict is "undecided", "pass" or "fail". It is empty without counters.
-	Verdict string `json:"verdict,omitempty"`
+	// Verdict is empty without counters.
+	Verdict CanaryVerdict `json:"verdict,omitempty"`
 	// Message says the counts in words, if there are any.
 	Message string `json:"message,omitempty"`
 }
@@ -76,7 +105,8 @@ type RequestCounts struct {
 
 func (r *reporter) describeCanary(revision int, rules canary.Rules, state canary.State) *Canary {
 	shown := &Canary{
-		Revision: revision, Stable: state.Stable, Phase: CanaryPhase(r.Printable(string(state.Phase))), Task: r.Printable(string(state.Task)), Since: state.Since,
+		Revision: revision, Stable: state.Stable, Since: state.Since,
+		Phase: CanaryPhase(r.Printable(string(state.Phase))), Task: CanaryTask(r.Printable(string(state.Task))),
 		Step: state.Step + 1, Steps: rules.Steps(), Reason: r.Printable(state.Reason), Rolled: state.Rolled,
 	}
 	for _, s := range state.Services {
@@ -86,7 +116,7 @@ func (r *reporter) describeCanary(revision int, rules canary.Rules, state canary
 			Canary: RequestCounts(total.Canary), Stable: RequestCounts(total.Stable), Message: strings.Join(rules.Counts(s), "; "),
 		}
 		if own.Metrics != nil {
-			service.Verdict = cmp.Or(map[evidence.Outcome]string{evidence.Pass: "pass", evidence.Fail: "fail"}[s.Evidence.Verdict().Outcome], "undecided")
+			service.Verdict = cmp.Or(verdictOf[s.Evidence.Verdict().Outcome], VerdictUndecided)
 		}
 		shown.Services = append(shown.Services, service)
 	}

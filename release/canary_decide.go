@@ -58,7 +58,7 @@ func (c *Client) AbortCanary(ctx context.Context, app App, opts Options) (*Outco
 		return nil, err
 	}
 	outcome, err := op.trial.decide(ctx, DecisionAbort, op.trial.planAbort)
-	if _, failed := errors.AsType[*FailedError](err); failed && outcome.Canary != nil && outcome.Canary.Task == string(canary.Done) &&
+	if _, failed := errors.AsType[*FailedError](err); failed && outcome.Canary != nil && outcome.Canary.Task == TaskDone &&
 		outcome.NotRolledBackCode != diag.RollbackFailed {
 		return outcome, nil
 	}

@@ -44,7 +44,7 @@ func (s *site) promoteCanary() (*release.Outcome, error) {
 }
 
 // interruptPromotion stops one as a task begins.
-func (s *site) interruptPromotion(task string) {
+func (s *site) interruptPromotion(task release.CanaryTask) {
 	ctx, stop := context.WithCancel(s.t.Context())
 	defer stop()
 	options := s.options(on(release.EventCanary, func(e release.Event) {
@@ -275,7 +275,7 @@ func TestOtherVerbsDuringACanary(t *testing.T) {
 		},
 		"abort, before a promotion rolls": func(t *testing.T, s *site) {
 			stable := s.pods("berth.dev/track=stable")[0].UID
-			s.interruptPromotion("unroute")
+			s.interruptPromotion(release.TaskUnroute)
 			must(s.client.AbortCanary(t.Context(), s.app, release.Options{}))(t)
 			wantEqual(t, s.pods("berth.dev/track=stable")[0].UID, stable)
 			s.settled(tried("1"))
@@ -290,7 +290,7 @@ func TestOtherVerbsDuringACanary(t *testing.T) {
 			s.settled(tried("1"))
 		},
 		"another version, after a promotion has rolled": func(t *testing.T, s *site) {
-			s.interruptPromotion("remove")
+			s.interruptPromotion(release.TaskRemove)
 			_, err := s.client.AbortCanary(t.Context(), s.app, release.Options{})
 			wantError(t, err, nil, "has begun to replace the stable pods")
 			s.remove("Deployment/api-canary") // as if the removal had got that far

@@ -4,12 +4,8 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api/v1alpha1"
-	"github.com/berth/berth/internal/canary"
 	"github.com/berth/berth/release"
 )
-
-// taskScale comes before a step's weight is set.
-const taskScale = string(canary.Scale)
 
 // canaryPlace is how far a canary has come.
 type canaryPlace struct {
@@ -21,7 +17,7 @@ type canaryPlace struct {
 // noteCanary puts a canary into the status, or takes it out. The generation is 0 if only the status can know it.
 func (s *statusKeeper) noteCanary(c *release.Canary, generation int64) {
 	status := &s.app.Status
-	if c == nil || c.Task == string(canary.Done) {
+	if c == nil || c.Task == release.TaskDone {
 		status.Canary = nil
 		return
 	}
@@ -33,7 +29,7 @@ func (s *statusKeeper) noteCanary(c *release.Canary, generation int64) {
 		Phase: string(c.Phase), Step: int32(c.Step), Steps: int32(c.Steps), Reason: clip(c.Reason, longestText),
 		Services: convert(c.Services, func(s release.CanaryService) v1alpha1.CanaryService {
 			return v1alpha1.CanaryService{
-				Name: s.Name, Weight: int32(s.Weight), Share: int32(s.Share), Pods: int32(s.Pods), Verdict: s.Verdict,
+				Name: s.Name, Weight: int32(s.Weight), Share: int32(s.Share), Pods: int32(s.Pods), Verdict: string(s.Verdict),
 				Canary: v1alpha1.RequestCounts(s.Canary), Stable: v1alpha1.RequestCounts(s.Stable),
 			}
 		}),

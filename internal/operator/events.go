@@ -61,7 +61,7 @@ func (a *announcer) forward(ctx context.Context, e release.Event) {
 	case release.EventStarted:
 		a.normal(ctx, v1alpha1.ReasonDeploying, fmt.Sprintf("deploying generation %d as revision %d", a.app.Generation, e.Revision.Number))
 	case release.EventCanary:
-		if c := e.Canary; c.Phase != release.PhaseConfirm && a.announced != (canaryPlace{c.Revision, c.Phase, c.Step}) && c.Task != taskScale {
+		if c := e.Canary; c.Phase != release.PhaseConfirm && a.announced != (canaryPlace{c.Revision, c.Phase, c.Step}) && c.Task != release.TaskScale {
 			a.announced = canaryPlace{c.Revision, c.Phase, c.Step}
 			a.normal(ctx, v1alpha1.ReasonCanary, describeCanary(c))
 		}

@@ -19,17 +19,17 @@ func canaryPlace(c *release.Canary, s release.CanaryService) string {
 		at = fmt.Sprintf("canary at %d%% (%s, for a step of %d%%)", s.Share, Count(s.Pods, "pod"), s.Weight)
 	}
 	switch {
-	case c.Task == "unroute":
+	case c.Task == release.TaskUnroute:
 		return "all traffic returns to the stable pods"
-	case c.Task == "remove", c.Task == "done":
+	case c.Task == release.TaskRemove, c.Task == release.TaskDone:
 		return "the canary's pods stop"
-	case c.Task == "roll":
+	case c.Task == release.TaskRoll:
 		return "the stable pods roll"
-	case c.Task == "test":
+	case c.Task == release.TaskTest:
 		return "canary ready, without traffic"
 	case c.Phase == release.PhaseStart:
 		return "canary starts (" + Count(s.Pods, "pod") + ")"
-	case c.Task == "scale":
+	case c.Task == release.TaskScale:
 		return "canary goes on, with " + Count(s.Pods, "pod")
 	}
 	return at
@@ -38,15 +38,15 @@ func canaryPlace(c *release.Canary, s release.CanaryService) string {
 // canaryState adds to the place how long it has been watched, and what has been counted.
 func canaryState(c *release.Canary, s release.CanaryService, now time.Time) string {
 	text := canaryPlace(c, s)
-	if c.Task == "watch" {
+	if c.Task == release.TaskWatch {
 		text += ", " + took(max(now.Sub(c.Since), 0).Truncate(time.Second))
-	} else if c.Task != "wait" {
+	} else if c.Task != release.TaskWait {
 		return text
 	}
 	switch {
 	case s.Message != "":
 		text += ": " + s.Message
-	case s.Verdict != "" && s.Weight > 0 && c.Task == "watch":
+	case s.Verdict != "" && s.Weight > 0 && c.Task == release.TaskWatch:
 		text += ": no requests counted yet"
 	}
 	return text
@@ -63,7 +63,7 @@ func canaryRow(c *release.Canary, s release.CanaryService) string {
 		return text
 	}
 	switch {
-	case c.Task != "watch" || s.Verdict == "":
+	case c.Task != release.TaskWatch || s.Verdict == "":
 		return text
 	case s.Canary.Requests == 0:
 		return text + ": no requests counted yet"
@@ -101,8 +101,8 @@ func (b *board) updateCanary(e release.Event) (news []line) {
 			tell(place)
 		case isNew:
 			tell(place)
-		case e.Canary.Task != "watch":
-		case e.Time.Sub(r.canary.told) >= canaryReminder, s.Verdict == "fail":
+		case e.Canary.Task != release.TaskWatch:
+		case e.Time.Sub(r.canary.told) >= canaryReminder, s.Verdict == release.VerdictFail:
 			tell(state)
 		case s.Verdict != "":
 			r.canary.untold = state

@@ -87,7 +87,7 @@ func (p *Progress) Event(e release.Event) {
 			c.print(c.err, c.err.fit(4, news)...)
 		}
 	case release.EventCanary:
-		p.removesCanary = e.Canary.Task == "remove"
+		p.removesCanary = e.Canary.Task == release.TaskRemove
 		if news := p.board.updateCanary(e); !p.live {
 			c.print(c.err, c.err.fit(4, news)...)
 		}

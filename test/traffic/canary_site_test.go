@@ -142,7 +142,7 @@ func (p *process) until(match func(*release.Canary) bool) *release.Canary {
 
 func (p *process) untilWatched(weight int) {
 	p.site.t.Helper()
-	if p.until(func(c *release.Canary) bool { return c.Task == "watch" && c.Services[0].Weight == weight }) == nil {
+	if p.until(func(c *release.Canary) bool { return c.Task == release.TaskWatch && c.Services[0].Weight == weight }) == nil {
 		p.site.t.Fatalf("the canary never came to %d%%:\n%s", weight, &p.log)
 	}
 }
@@ -166,10 +166,10 @@ func (p *process) weights() (weights []int, spans [][2]time.Time) {
 		if watching {
 			spans[len(spans)-1][1] = e.Canary.Since
 		}
-		if is := e.Canary.Task == "watch"; is && !watching {
+		if is := e.Canary.Task == release.TaskWatch; is && !watching {
 			weights, spans = append(weights, e.Canary.Services[0].Weight), append(spans, [2]time.Time{e.Canary.Since})
 		}
-		watching = e.Canary.Task == "watch"
+		watching = e.Canary.Task == release.TaskWatch
 	}
 	return weights, spans
 }

@@ -171,7 +171,7 @@ func TestACanaryIsKilledAtEachTask(t *testing.T) {
 			f := s.send(sandbox.Load{PerSecond: 40})
 			for _, task := range tt.tasks {
 				p := s.deploying(tt.tag + serves)
-				if p.until(func(c *release.Canary) bool { return string(c.Phase)+" "+c.Task == task }) == nil {
+				if p.until(func(c *release.Canary) bool { return string(c.Phase)+" "+string(c.Task) == task }) == nil {
 					t.Fatalf("there was no task %s:\n%s", task, &p.log)
 				}
 				must(t, p.cmd.Process.Kill())
