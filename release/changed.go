@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/engine/plan"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/pods"
+	"github.com/berth/berth/render"
 )
 
 // LongestMessage is how many bytes [DeployOptions.Message] may have.
@@ -38,10 +39,11 @@ type ImageChange struct {
 // ObjectChange is a change other than of an image.
 type ObjectChange struct {
 	Action Action `json:"action"`
-	// Object is Kind/name, without the suffix of a generated config or secret.
-	Object string `json:"object"`
-	// Fields names the first few that differ, and ends in "…" if there are more.
-	Fields []string `json:"fields,omitempty"`
+	// Object names a generated config or secret without its suffix.
+	Object render.Ref `json:"object"`
+	// Paths names the first few fields that differ, in short. MorePaths counts the others.
+	Paths     []string `json:"paths,omitempty"`
+	MorePaths int      `json:"morePaths,omitempty"`
 }
 
 func changedOf(stored history.Changed) Changed {
@@ -51,9 +53,14 @@ func changedOf(stored history.Changed) Changed {
 		changed.Images = append(changed.Images, ImageChange{clean(c.Workload), clean(c.Container), clean(c.Before), clean(c.After)})
 	}
 	for _, c := range stored.Objects {
-		changed.Objects = append(changed.Objects, ObjectChange{Action(clean(c.Action)), clean(c.Object), mapped(c.Fields, clean)})
+		changed.Objects = append(changed.Objects, ObjectChange{Action(clean(c.Action)), printableRef(c.Object), mapped(c.Paths, clean), c.MorePaths})
 	}
 	return changed
+}
+
+func printableRef(ref render.Ref) render.Ref {
+	clean := diag.Printable
+	return render.Ref{Group: clean(ref.Group), Kind: clean(ref.Kind), Namespace: clean(ref.Namespace), Name: clean(ref.Name)}
 }
 
 func mapped(texts []string, f func(string) string) (result []string) {
@@ -124,17 +131,18 @@ func (r *reporter) otherChanges(p *plan.Plan) []history.ObjectChange {
 		}
 	}
 	for _, s := range p.Steps {
-		change := history.ObjectChange{Action: string(s.Action), Object: s.Ref.Kind + "/" + cmp.Or(s.Base, s.Ref.Name)}
+		change := history.ObjectChange{Action: string(s.Action), Object: s.Ref}
+		change.Object.Name = cmp.Or(s.Base, s.Ref.Name)
 		for _, d := range s.Differences {
 			if !strings.HasSuffix(d.Path, "].image") && !strings.HasSuffix(d.Path, `labels["app.kubernetes.io/version"]`) && (!generated[d.After] || d.Before == "") {
-				change.Fields = append(change.Fields, r.Printable(strings.TrimSuffix(podPath.ReplaceAllString(d.Path, ""), ".value")))
+				change.Paths = append(change.Paths, r.Printable(strings.TrimSuffix(podPath.ReplaceAllString(d.Path, ""), ".value")))
 			}
 		}
 		switch {
-		case s.Base != "" && (renamed[s.Ref.Name] || len(change.Fields) > 0): // it may be one that was kept for a rollback
+		case s.Base != "" && (renamed[s.Ref.Name] || len(change.Paths) > 0): // it may be one that was kept for a rollback
 			change.Action = string(plan.Update)
 			updated = append(updated, change)
-		case !s.Changes(), s.Action == plan.Update && len(change.Fields) == 0:
+		case !s.Changes(), s.Action == plan.Update && len(change.Paths) == 0:
 		case s.Action == plan.Create:
 			created = append(created, change)
 		default:
@@ -143,7 +151,7 @@ func (r *reporter) otherChanges(p *plan.Plan) []history.ObjectChange {
 	}
 	for _, removal := range p.Removals {
 		if removal.Base == "" {
-			removed = append(removed, history.ObjectChange{Action: string(removal.Action), Object: removal.String()})
+			removed = append(removed, history.ObjectChange{Action: string(removal.Action), Object: removal.Ref})
 		}
 	}
 	return slices.Concat(updated, removed, created)

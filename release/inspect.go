@@ -21,6 +21,7 @@ import (
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/internal/redact/podsecrets"
+	"github.com/berth/berth/render"
 )
 
 const (
@@ -47,12 +48,11 @@ type PodStatus struct {
 // WarningEvent is a Kubernetes event of the type Warning.
 type WarningEvent struct {
 	// Time is when it last happened.
-	Time time.Time `json:"time"`
-	// Object is Kind/name.
-	Object  string `json:"object"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-	Count   int32  `json:"count"`
+	Time    time.Time  `json:"time"`
+	Object  render.Ref `json:"object"`
+	Reason  string     `json:"reason"`
+	Message string     `json:"message"`
+	Count   int32      `json:"count"`
 }
 
 // StatusOf is [Client.Status] for the one of its Workloads that has a name, with its pods and recent warnings.
@@ -171,8 +171,9 @@ func (r *reporter) warningEvent(e corev1.Event) WarningEvent {
 	if len(message) > longestEvent {
 		message = strings.ToValidUTF8(message[:longestEvent], "") + "…"
 	}
+	about := e.InvolvedObject
 	return WarningEvent{
-		Time: last.UTC(), Object: diag.Printable(e.InvolvedObject.Kind + "/" + e.InvolvedObject.Name),
+		Time: last.UTC(), Object: printableRef(render.Ref{Group: about.GroupVersionKind().Group, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name}),
 		Reason: r.Printable(e.Reason), Message: message, Count: max(e.Count, series.Count, 1),
 	}
 }

@@ -44,8 +44,8 @@ type AppOverview struct {
 	Health Health `json:"health,omitempty"`
 	// Unready names the workloads that are not ready.
 	Unready []string `json:"unready,omitempty"`
-	// Unchecked says why the health is unknown.
-	Unchecked string `json:"unchecked,omitempty"`
+	// HealthError says why the health is unknown.
+	HealthError string `json:"healthError,omitempty"`
 }
 
 // Overview is [Client.List] with each app's health, which costs a [Client.Status] for each.
@@ -63,7 +63,7 @@ func (c *Client) Overview(ctx context.Context, namespace string) ([]AppOverview,
 			app.Revision = revision
 			status, err := c.Status(ctx, App{Name: revision.App, Namespace: revision.Namespace})
 			if err != nil {
-				app.Health, app.Unchecked = UnknownHealth, diag.Printable(err.Error())
+				app.Health, app.HealthError = UnknownHealth, diag.Printable(err.Error())
 				return ctx.Err()
 			}
 			app.Health = status.Health()

@@ -15,7 +15,6 @@ import (
 	"github.com/berth/berth/internal/engine/observe"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/pods"
-	"github.com/berth/berth/render"
 	"github.com/berth/berth/rollout"
 )
 
@@ -195,7 +194,7 @@ func (r *reporter) evidenceOf(failures []Failure) (stored []history.Failure) {
 // failureOf masks again, for what has become a secret since, and trusts nothing that is stored to be printable.
 func (r *reporter) failureOf(f history.Failure) Failure {
 	clean := diag.Printable
-	ref := render.Ref{Group: clean(f.Object.Group), Kind: clean(f.Object.Kind), Namespace: clean(f.Object.Namespace), Name: clean(f.Object.Name)}
+	ref := printableRef(f.Object)
 	return Failure{Workload: clean(f.Workload), Object: ref, Unchanged: f.Unchanged, Diagnosis: &rollout.Diagnosis{
 		Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, Cause: rollout.Cause(clean(f.Cause)), Summary: r.Printable(f.Summary),
 		Evidence: mapped(f.Evidence, r.Printable), Pod: clean(f.Pod), Container: clean(f.Container), Position: diag.Position{File: clean(f.File), Line: f.Line},

@@ -79,7 +79,7 @@ func (s *stream) pods(w release.WorkloadStatus, now time.Time) (lines []line) {
 		if e.Count > 1 {
 			when += fmt.Sprintf(", %d times", e.Count)
 		}
-		lines = append(lines, s.prose(4, dim.of("  "+when+"  "), plain.of(e.Object+" "), yellow.of(e.Reason+": "), plain.of(e.Message))...)
+		lines = append(lines, s.prose(4, dim.of("  "+when+"  "), plain.of(e.Object.String()+" "), yellow.of(e.Reason+": "), plain.of(e.Message))...)
 	}
 	return lines
 }

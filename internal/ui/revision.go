@@ -93,12 +93,14 @@ func (s *stream) changed(changed release.Changed) (lines []line) {
 	}
 	var parts []string
 	for i, c := range changed.Objects {
-		part := c.Object
+		part := c.Object.String()
 		if i == 0 || changed.Objects[i-1].Action != c.Action {
 			part = lookOf(c.Action).done + " " + part
 		}
-		if len(c.Fields) > 0 {
-			part += " (" + strings.Join(c.Fields, ", ") + ")"
+		if paths := strings.Join(c.Paths, ", "); c.MorePaths > 0 {
+			part += " (" + paths + ", …)"
+		} else if paths != "" {
+			part += " (" + paths + ")"
 		}
 		parts = append(parts, part)
 	}

@@ -54,8 +54,8 @@ func (c *Console) Apps(apps []release.AppOverview) {
 	}
 	c.print(c.out, c.out.fit(4, table(rows, 1))...)
 	for _, app := range apps {
-		if app.Unchecked != "" {
-			c.Warn("the health of " + app.Namespace + "/" + app.App + " is unknown: " + app.Unchecked)
+		if app.HealthError != "" {
+			c.Warn("the health of " + app.Namespace + "/" + app.App + " is unknown: " + app.HealthError)
 		}
 	}
 }

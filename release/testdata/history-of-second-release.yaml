@@ -8,7 +8,7 @@ items:
   metadata:
     annotations:
       berth.dev/format: '1'
-      berth.dev/summary: '{"state":"succeeded","time":"2026-12-31T11:51:31Z","user":"admin","jobs":[{"name":"migrate","when":"before","state":"succeeded"}],"changed":{"images":[{"workload":"StatefulSet/db","after":"example.test/db:1"},{"workload":"api","after":"ghcr.io/acme/api:1"},{"workload":"worker","after":"ghcr.io/acme/worker:1"},{"workload":"migrate","after":"ghcr.io/acme/api:1"}],"objects":[{"action":"create","object":"ServiceAccount/api"},{"action":"create","object":"ServiceAccount/smoke"},{"action":"create","object":"ServiceAccount/worker"},{"action":"create","object":"Secret/key"},{"action":"create","object":"ConfigMap/flags"},{"action":"create","object":"StatefulSet/db"},{"action":"create","object":"Service/api"},{"action":"create","object":"Deployment/api"},{"action":"create","object":"Deployment/worker"}]},"id":"ivm4bapr"}'
+      berth.dev/summary: '{"state":"succeeded","time":"2026-12-31T11:51:31Z","user":"admin","jobs":[{"name":"migrate","when":"before","state":"succeeded"}],"changed":{"images":[{"workload":"StatefulSet/db","after":"example.test/db:1"},{"workload":"api","after":"ghcr.io/acme/api:1"},{"workload":"worker","after":"ghcr.io/acme/worker:1"},{"workload":"migrate","after":"ghcr.io/acme/api:1"}],"objects":[{"action":"create","object":{"kind":"ServiceAccount","namespace":"second-release","name":"api"}},{"action":"create","object":{"kind":"ServiceAccount","namespace":"second-release","name":"smoke"}},{"action":"create","object":{"kind":"ServiceAccount","namespace":"second-release","name":"worker"}},{"action":"create","object":{"kind":"Secret","namespace":"second-release","name":"key"}},{"action":"create","object":{"kind":"ConfigMap","namespace":"second-release","name":"flags"}},{"action":"create","object":{"group":"apps","kind":"StatefulSet","namespace":"second-release","name":"db"}},{"action":"create","object":{"kind":"Service","namespace":"second-release","name":"api"}},{"action":"create","object":{"group":"apps","kind":"Deployment","namespace":"second-release","name":"api"}},{"action":"create","object":{"group":"apps","kind":"Deployment","namespace":"second-release","name":"worker"}}]},"id":"ivm4bapr"}'
     labels:
       berth.dev/history: shop
       berth.dev/revision: '1'
@@ -37,7 +37,7 @@ items:
   metadata:
     annotations:
       berth.dev/format: '1'
-      berth.dev/summary: '{"state":"succeeded","time":"2026-12-31T11:52:02Z","user":"admin","note":"scale worker=2","sameContent":true,"changed":{"objects":[{"action":"update","object":"Deployment/worker","fields":["replicas"]}]},"id":"ikajfjex"}'
+      berth.dev/summary: '{"state":"succeeded","time":"2026-12-31T11:52:02Z","user":"admin","note":"scale worker=2","sameContent":true,"changed":{"objects":[{"action":"update","object":{"group":"apps","kind":"Deployment","namespace":"second-release","name":"worker"},"paths":["replicas"]}]},"id":"ikajfjex"}'
     labels:
       berth.dev/history: shop
       berth.dev/revision: '3'

@@ -11,12 +11,13 @@ import (
 // The bounds of what a summary says of its changes. Every command lists all summaries, and an
 // object's annotations may have 256 KiB.
 const (
-	mostImages   = 12
-	mostObjects  = 12
-	mostFields   = 4
-	mostReplaced = 500
-	longestName  = 120
-	longestImage = 300
+	mostImages    = 12
+	mostObjects   = 12
+	mostPaths     = 4
+	mostReplaced  = 500
+	longestName   = 120
+	longestObject = 253 // only RBAC allows longer names
+	longestImage  = 300
 )
 
 // Changed is what a revision set out to change. It names fields and never holds their values, but for images.
@@ -44,11 +45,12 @@ func (c ImageChange) Mark(image string) string {
 	return hex.EncodeToString(sum[:4])
 }
 
-// ObjectChange is any other change. Object is Kind/name.
+// ObjectChange is any other change. MorePaths counts the fields that there was no room for.
 type ObjectChange struct {
-	Action string   `json:"action"`
-	Object string   `json:"object"`
-	Fields []string `json:"fields,omitempty"`
+	Action    string     `json:"action"`
+	Object    render.Ref `json:"object"`
+	Paths     []string   `json:"paths,omitempty"`
+	MorePaths int        `json:"morePaths,omitempty"`
 }
 
 // Summarize returns as much of some changes as a summary has room for.
@@ -65,12 +67,10 @@ func Summarize(images []ImageChange, objects []ObjectChange) Changed {
 		}
 	}
 	for _, c := range objects[:min(len(objects), mostObjects)] {
-		short := ObjectChange{Action: c.Action, Object: cut(c.Object, longestName)}
-		for _, field := range c.Fields[:min(len(c.Fields), mostFields)] {
-			short.Fields = append(short.Fields, cut(field, longestName))
-		}
-		if len(c.Fields) > mostFields {
-			short.Fields = append(short.Fields, "…")
+		short := ObjectChange{Action: c.Action, Object: c.Object, MorePaths: max(len(c.Paths)-mostPaths, 0)}
+		short.Object.Name = cut(c.Object.Name, longestObject)
+		for _, path := range c.Paths[:min(len(c.Paths), mostPaths)] {
+			short.Paths = append(short.Paths, cut(path, longestName))
 		}
 		changed.Objects = append(changed.Objects, short)
 	}
