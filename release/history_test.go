@@ -178,6 +178,7 @@ func TestHistoryOfTheSecondReleaseIsStillRead(t *testing.T) {
 	wantEqual(t, s.history(), []string{"1 succeeded", "2 rolled-back", "3 succeeded", "4 paused"})
 	failed := must(s.client.Revision(t.Context(), s.app, 2))(t)
 	wantEqual(t, []string{failed.Message, failed.Failures[0].Workload}, []string{"Try a tag that is not there", "worker"})
+	wantEqual(t, failed.Images["worker"], map[string]string{"worker": "ghcr.io/acme/worker:2-missing"})
 	scaled := must(s.client.Revision(t.Context(), s.app, 3))(t).Changed.Objects[0]
 	wantEqual(t, []any{scaled.Object.Group, scaled.Object.String(), scaled.Paths}, []any{"apps", "Deployment/worker", []string{"replicas"}})
 	trial := must(s.client.Status(t.Context(), s.app))(t).Canary

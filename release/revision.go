@@ -21,8 +21,9 @@ import (
 // RevisionDetail is all that is known of one revision.
 type RevisionDetail struct {
 	Revision
-	// Images has those of each service and job, changed or not, by its name.
-	Images map[string][]string `json:"images,omitempty"`
+	// Images has those of each service and job, changed or not, and of any other object
+	// with pods as Kind/name.
+	Images Images `json:"images,omitempty"`
 	// Failures are the first few, with their evidence as it was then. They have no cure.
 	Failures []Failure `json:"failures,omitempty"`
 	// Diff leads from the revision that was in place before. It is nil if that is no longer kept.
@@ -57,7 +58,7 @@ func (c *Client) Revision(ctx context.Context, app App, number int) (_ *Revision
 	if err != nil {
 		return nil, err
 	}
-	detail := &RevisionDetail{Revision: revisionOf(record.Header), Images: map[string][]string{}}
+	detail := &RevisionDetail{Revision: revisionOf(record.Header), Images: Images{}}
 	detail.Current = number == h.Index.Current().Number
 	for _, header := range slices.Backward(h.Index.Headers) {
 		if header.Number >= number || header.State == history.RolledBack {
@@ -86,8 +87,9 @@ func (c *Client) Revision(ctx context.Context, app App, number int) (_ *Revision
 			if o.Is(kinds.Job) && o.Workload != "" {
 				name = diag.Printable(o.Workload)
 			}
-			for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-				detail.Images[name] = append(detail.Images[name], op.report.Printable(c.Image))
+			detail.Images[name] = map[string]string{}
+			for _, c := range pods.Containers(pod) {
+				detail.Images[name][diag.Printable(c.Name)] = op.report.Printable(c.Image)
 			}
 		}
 	}

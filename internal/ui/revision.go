@@ -43,7 +43,7 @@ func (c *Console) Revision(r *release.RevisionDetail) {
 
 	rows = nil
 	for _, name := range slices.Sorted(maps.Keys(r.Images)) {
-		rows = append(rows, line{bold.of(name), plain.of(strings.Join(r.Images[name], ", "))})
+		rows = append(rows, line{bold.of(name), plain.of(imagesOf(r.Images[name]))})
 	}
 	if len(rows) > 0 {
 		lines = slices.Concat(lines, []line{nil}, s.fit(4, table(rows, 0)))
@@ -57,6 +57,18 @@ func (c *Console) Revision(r *release.RevisionDetail) {
 		lines = slices.Concat(lines, []line{nil}, changed)
 	}
 	c.print(s, lines...)
+}
+
+// imagesOf names the containers only if there are several.
+func imagesOf(byContainer map[string]string) string {
+	var images []string
+	for _, name := range slices.Sorted(maps.Keys(byContainer)) {
+		if len(byContainer) == 1 {
+			return byContainer[name]
+		}
+		images = append(images, name+"="+byContainer[name])
+	}
+	return strings.Join(images, ", ")
 }
 
 // Diff prints how two revisions differ.
