@@ -81,6 +81,11 @@ func (op *operation) status(ctx context.Context, name string) (*Status, error) {
 	if err := op.judgeSchedules(ctx, env, p, status.Workloads); err != nil {
 		return nil, err
 	}
+	for _, row := range status.Workloads {
+		if d := row.Diagnosis; d != nil {
+			d.Remedy = p.Desired.Remedy(p.Step(row.Object).Object, d.Remedy)
+		}
+	}
 	if name != "" {
 		row := &status.Workloads[0]
 		if err := op.inspect(ctx, env, p.Step(row.Object), row); err != nil {

@@ -64,3 +64,11 @@ func TestWrongArgumentsAreErrors(t *testing.T) {
 	_, err = client.History(t.Context(), release.App{Name: "shop"})
 	wantError(t, err, release.ErrNotFound)
 }
+
+func TestARemedyHasTheWholePathInAStatusToo(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	outcome := s.fail(release.Failed, api("1-missing"))
+	wantEqual(t, outcome.Failures[0].Diagnosis.Remedy.Key, "services.api.image")
+	wantEqual(t, s.status().Workloads[0].Diagnosis.Remedy.Key, "services.api.image")
+}

@@ -60,7 +60,8 @@ type Diagnosis struct {
 	Key []string `json:"key,omitempty"`
 	// Cure says what to try.
 	Cure string `json:"cure,omitempty"`
-	// Remedy is the Cure as a value, where it can be one. Its Key is within the service or job, as Key is.
+	// Remedy is the Cure as a value, where it can be one. This package knows no description, so the
+	// remedy's Key is within the service or job, as Key is. Package release always gives the whole path.
 	Remedy diag.Remedy `json:"remedy,omitzero"`
 	// Position is where Key is written. This package leaves it to callers that have the description.
 	Position diag.Position `json:"position,omitzero"`

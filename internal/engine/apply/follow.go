@@ -169,9 +169,7 @@ func (f *follower) conclude(s *plan.Step, status rollout.Status, err error, chan
 	}
 	failure := Failure{Workload: f.plan.Desired.NameOf(s.Object), Object: s.Ref, Diagnosis: d, Unchanged: !changed}
 	failure.Was = f.env.Report.Printable(blame(f.plan, s, d, f.env.Report.MaskDiff))
-	if d.Remedy.Key != "" {
-		d.Remedy.Key = f.plan.Desired.Key(s.Object, d.Remedy.Key)
-	}
+	d.Remedy = f.plan.Desired.Remedy(s.Object, d.Remedy)
 	if s.Is(kinds.Job) && errors.Is(err, context.DeadlineExceeded) {
 		d.Remedy.Command = f.env.Report.Command(fmt.Sprintf("kubectl delete job %s -n %s", d.Name, d.Namespace))
 		d.Cure = strings.TrimPrefix(d.Cure+". It runs on; to stop it: "+d.Remedy.Command, ". ")

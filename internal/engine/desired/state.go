@@ -199,6 +199,17 @@ func (s *State) Key(o *Object, key string) string {
 	return "services." + w.Name + "." + key
 }
 
+// Remedy gives a remedy whose key is within an object's service or job the whole path. It has no
+// key for an object that belongs to none.
+func (s *State) Remedy(o *Object, remedy diag.Remedy) diag.Remedy {
+	if remedy.Key != "" {
+		if remedy.Key = s.Key(o, remedy.Key); remedy.Key == "" {
+			remedy.Value = ""
+		}
+	}
+	return remedy
+}
+
 // NameOf is how users know an object: by its service or job if it is that one's workload, and otherwise as Kind/name.
 func (s *State) NameOf(o *Object) string {
 	if w, ok := s.byName[o.Workload]; ok && (w.Ref == o.Ref || w.Job != nil && o.Is(kinds.Job)) {
