@@ -70,7 +70,6 @@ const (
 // Platforms and their add-ons.
 const (
 	DropsRequests Code = "drops-requests"
-	PodRefused    Code = "pod-refused"
 	ServiceLink   Code = "service-link"
 	NotIssued     Code = "not-issued"
 	NoPullSecret  Code = "no-pull-secret"

@@ -20,7 +20,7 @@ func (w podBuilder) warnOfPlatforms(template *corev1.PodTemplateSpec) {
 	w.warnOfLinkerdProbes(template)
 	w.warnOfLowPorts()
 	if isPlatformUser(w.main.Security) && len(w.volumes.owners) > 0 {
-		w.at.At("volumes").Warn(diag.PodRefused, "owner runs chown as root, which a platform that assigns the user refuses",
+		w.at.At("volumes").Warn(diag.PodsRefused, "owner runs chown as root, which a platform that assigns the user refuses",
 			"remove owner: the platform gives the volume to the pod's group")
 	}
 }
@@ -46,7 +46,7 @@ func (w podBuilder) warnOfVaultWithoutToken(template *corev1.PodTemplateSpec) {
 			return
 		}
 	}
-	w.annotationAt(inject).With(w.at.At("access", "token").Set("true")).Warn(diag.PodRefused,
+	w.annotationAt(inject).With(w.at.At("access", "token").Set("true")).Warn(diag.PodsRefused,
 		"Vault's injector refuses the pods of "+w.name+", since they have no token of their account", "set access: {token: true}")
 }
 

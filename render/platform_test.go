@@ -49,7 +49,7 @@ func TestPlatformWarningsAndTheirCures(t *testing.T) {
 		{"host: a.example.com, expose: node", alb, ""},
 		{"expose: node, routes: [{annotations: {alb.ingress.kubernetes.io/target-type: ip}}]", "", "drops-requests shutdown.delay"},
 
-		{vault, "", "pod-refused access.token"},
+		{vault, "", "pods-refused access.token"},
 		{vault + ", access: {token: true}", "", ""},
 		{vault + ", access: {events: true}", "", ""},
 		{vault + ", preset: none", "", ""},
@@ -71,7 +71,7 @@ func TestPlatformWarningsAndTheirCures(t *testing.T) {
 		{bind + ", lowPorts: true}", "", ""},
 		{bind + ", user: 0}", "", ""},
 
-		{"kind: stateful, security: {user: platform}, volumes: {/data: {size: 1Gi, owner: 1}}", "", "pod-refused "},
+		{"kind: stateful, security: {user: platform}, volumes: {/data: {size: 1Gi, owner: 1}}", "", "pods-refused "},
 	} {
 		var got []string
 		for _, w := range mustRender(t, withAPI(c.keys, c.more)).Warnings {

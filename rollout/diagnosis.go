@@ -28,7 +28,7 @@ const (
 	MountFailed       Cause = "MountFailed"       // a volume cannot be attached or mounted
 	QuotaExceeded     Cause = "QuotaExceeded"     // a ResourceQuota has no room for the pods
 	PodsRefused       Cause = "PodsRefused"       // admission forbids the pods
-	PodsRejected      Cause = "PodsRejected"      // the kubelet rejects the pods that are sent to its node
+	NodeRejected      Cause = "NodeRejected"      // the kubelet rejects the pods that are sent to its node
 	Evicted           Cause = "Evicted"           // a job's pod is evicted, or a service's are again and again
 	ReadinessGate     Cause = "ReadinessGate"     // a readiness gate stays shut
 	JobFailed         Cause = "JobFailed"         // a Job or a lone Pod ended in failure

@@ -29,7 +29,7 @@ func lossOf(pod *corev1.Pod) *symptom {
 	case status.Phase == corev1.PodSucceeded && disruption.Status != corev1.ConditionTrue: // a program may exit 0 when it is evicted
 		return nil
 	case failed && (!slices.Contains(admittedReasons, status.Reason) || strings.HasPrefix(status.Message, "Pod was rejected")):
-		s.cause, s.details, s.cure = PodsRejected, []string{status.Reason}, "change what the message names, or look at the node"
+		s.cause, s.details, s.cure = NodeRejected, []string{status.Reason}, "change what the message names, or look at the node"
 		if strings.HasPrefix(status.Reason, "OutOf") {
 			s.key, s.cure = []string{"resources"}, "ask for less, and leave the choice of a node to the scheduler"
 		}
@@ -53,7 +53,7 @@ func lossOf(pod *corev1.Pod) *symptom {
 }
 
 func lossVerb(cause Cause) string {
-	if cause == PodsRejected {
+	if cause == NodeRejected {
 		return "rejected by its node"
 	}
 	return "evicted"
@@ -87,7 +87,7 @@ func (ev evaluation) lostPods(w workload) []*symptom {
 	}
 
 	s.text = "the kubelet evicts the new pods again and again"
-	if s.cause == PodsRejected {
+	if s.cause == NodeRejected {
 		s.text = "the kubelet rejects the new pods again and again"
 	} else if name := scarceResource().FindStringSubmatch(last.Status.Message); name != nil {
 		s.key, s.cure = []string{"resources", "requests", name[1]}, "request as much "+name[1]+" as the program uses"
@@ -143,7 +143,7 @@ func (ev evaluation) recreatedPods(w workload) []*symptom {
 		return nil
 	}
 	s := &symptom{
-		cause: PodsRejected, text: "the new pods fail on their node and are created again", evidence: []string{events.newest().message},
+		cause: NodeRejected, text: "the new pods fail on their node and are created again", evidence: []string{events.newest().message},
 		cure: "look at the pods' events for why the kubelet rejects or evicts them", began: latest(events.began(), written),
 		patience: cmp.Or(ev.patience.Crash, 30*time.Second),
 	}

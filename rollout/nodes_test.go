@@ -41,7 +41,7 @@ func TestTroublesOfNodesOnACluster(t *testing.T) {
 		},
 		"a pod that is rejected once": func(t *testing.T) { awaitReady(t, w, s.deployment(t, "once", "rejected-once")) },
 		"pods that are always rejected": func(t *testing.T) {
-			fails(t, s.deployment(t, "rejected", "rejected"), hasty, rollout.PodsRejected, "resources", "OutOfpods")
+			fails(t, s.deployment(t, "rejected", "rejected"), hasty, rollout.NodeRejected, "resources", "OutOfpods")
 		},
 		"pods that are always evicted": func(t *testing.T) {
 			fails(t, s.deployment(t, "evicted", "evicted1s-unready", probed), rollout.Patience{Crash: time.Second}, rollout.Evicted, "resources.requests.memory", "")

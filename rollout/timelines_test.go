@@ -275,7 +275,7 @@ func TestTimelinesOfLostPods(t *testing.T) {
 	replayAll(t, []timeline{
 		{name: "rejected once", source: "kubernetes/kubernetes#115325", beats: []beat{at(1, outOfCPU), at(2, replaced), at(5, app.starts)}, warns: 1, want: readyAt(5)},
 		{name: "rejected for ever", source: "kubernetes/kubernetes#38806",
-			beats: []beat{at(1, outOfCPU), every(2, 2, 100, replaced, outOfCPU)}, warns: 1, want: failsAt(30, rollout.PodsRejected, "resources")},
+			beats: []beat{at(1, outOfCPU), every(2, 2, 100, replaced, outOfCPU)}, warns: 1, want: failsAt(30, rollout.NodeRejected, "resources")},
 		{name: "evicted once", source: "kubernetes/kubernetes#91600", beats: []beat{
 			at(1, probed, app.starts), at(8, evicted("The node was low on resource: ephemeral-storage."), replaced), at(10, app.starts), at(15, app.passes),
 		}, warns: 8, want: readyAt(15)},

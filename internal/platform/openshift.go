@@ -30,7 +30,7 @@ func CheckIDs(pod *corev1.PodSpec, annotations map[string]string) *Warning {
 	}
 	warn := func(format string, ids ...any) *Warning {
 		return &Warning{
-			Code: diag.PodRefused, Key: []string{"security", "user"}, Value: spec.UserPlatform,
+			Code: diag.PodsRefused, Key: []string{"security", "user"}, Value: spec.UserPlatform,
 			Message: fmt.Sprintf("OpenShift gives this namespace "+format, ids...), Cure: CureIDs,
 		}
 	}
