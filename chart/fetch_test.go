@@ -228,7 +228,7 @@ func TestARestrictionHoldsForEveryRequest(t *testing.T) {
 			c.options.Restrict = &chart.Restriction{Sources: sources}
 			db := c.remote("db", "1.0.0")
 			db.Digest = digest
-			c.wantRefusal(db, diag.SourceNotAllowed, "not among the allowed sources")
+			c.wantRefusal(db, diag.AddressNotAllowed, "not among the allowed sources")
 		}
 		c.wantNoRequest()
 
@@ -236,11 +236,11 @@ func TestARestrictionHoldsForEveryRequest(t *testing.T) {
 		c.write(logins, charttest.Files("db", "1.0.0"))
 		c.wantRefusal(&spec.Chart{Path: logins}, diag.SourceNotAllowed, "no local chart")
 		c.Behave(charttest.Behavior{Redirect: mirror.Host})
-		c.wantRefusal(c.remote("db", "1.0.0"), diag.SourceNotAllowed, "http://"+mirror.Host)
+		c.wantRefusal(c.remote("db", "1.0.0"), diag.AddressNotAllowed, "http://"+mirror.Host)
 		if !c.oci {
 			for _, elsewhere := range []string{mirror.Repo, mirror.Registry, "../private", c.Repo + "/%2e%2e/private"} {
 				c.Behave(charttest.Behavior{ListAt: elsewhere})
-				c.wantRefusal(c.remote("db", "1.0.0"), diag.SourceNotAllowed, "not among the allowed sources")
+				c.wantRefusal(c.remote("db", "1.0.0"), diag.AddressNotAllowed, "not among the allowed sources")
 			}
 		}
 		if requests := mirror.Requests(); len(requests) > 0 {

@@ -7,18 +7,19 @@ type Code string
 
 // Reading files, variables and secrets.
 const (
-	UnreadableFile   Code = "unreadable-file"
-	NoDescription    Code = "no-description"
-	Syntax           Code = "syntax"
-	ScriptFailed     Code = "script-failed"
-	LimitExceeded    Code = "limit-exceeded"
-	SourceNotAllowed Code = "source-not-allowed"
-	MissingEnv       Code = "missing-env"
-	DecryptFailed    Code = "decrypt-failed"
-	UnknownVariable  Code = "unknown-variable"
-	UnsetVariable    Code = "unset-variable"
-	UnknownStage     Code = "unknown-stage"
-	StageRequired    Code = "stage-required"
+	UnreadableFile    Code = "unreadable-file"
+	NoDescription     Code = "no-description"
+	Syntax            Code = "syntax"
+	ScriptFailed      Code = "script-failed"
+	LimitExceeded     Code = "limit-exceeded"
+	SourceNotAllowed  Code = "source-not-allowed"
+	AddressNotAllowed Code = "address-not-allowed"
+	MissingEnv        Code = "missing-env"
+	DecryptFailed     Code = "decrypt-failed"
+	UnknownVariable   Code = "unknown-variable"
+	UnsetVariable     Code = "unset-variable"
+	UnknownStage      Code = "unknown-stage"
+	StageRequired     Code = "stage-required"
 )
 
 // Keys and their values.

@@ -80,7 +80,7 @@ func (t *trial) checkMetrics(ctx context.Context, p *plan.Plan) (findings engine
 		}
 		var found engine.Findings
 		if counters, err := t.countersOf(c); err != nil {
-			found.Add(engine.Problem.Of(diag.MetricsUnreachable, "%v", err))
+			found.Add(engine.Problem.Of(diag.AddressNotAllowed, "%v", err))
 		} else {
 			found = counters.Check(ctx, t.op.api.Now())
 		}

@@ -98,7 +98,7 @@ func (op *operation) findScalable(state *desired.State, name string) (*desired.O
 		}
 		scaler := slices.IndexFunc(state.Objects, func(other *desired.Object) bool { return plan.ScaleTarget(other.Manifest) == o.Ref })
 		switch problem := func(why, cure string) error {
-			return op.report.refuse(engine.Problem.Of(diag.Scaled, "%s %s", state.NameOf(o), why).Cured(cure))
+			return op.report.refuse(engine.Problem.Of(diag.NotScalable, "%s %s", state.NameOf(o), why).Cured(cure))
 		}; {
 		case o.Is(kinds.DaemonSet):
 			return nil, problem("has one pod on each node", "choose its nodes in the description")

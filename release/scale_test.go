@@ -1,8 +1,10 @@
 package release_test
 
 import (
+	"errors"
 	"testing"
 
+	"github.com/berth/berth/diag"
 	"github.com/berth/berth/release"
 )
 
@@ -88,6 +90,8 @@ func TestAScaleSaysWhatToDoInstead(t *testing.T) {
 	s.deploy(api("1", "replicas: {min: 1, max: 3}", "resources: {cpu: 250m}"))
 	_, err := s.scale(2)
 	wantError(t, err, nil, "autoscaled", "replicas.min")
+	blocked, _ := errors.AsType[*release.BlockedError](err)
+	wantEqual(t, blocked.Problems[0].Code, diag.NotScalable)
 
 	s = newSite(t)
 	s.deploy(api("1"), func(o *release.DeployOptions) { o.Manager = "operator" })

@@ -65,7 +65,7 @@ func (l *Allowlist) check(u *url.URL) error {
 	}) {
 		return nil
 	}
-	return fail(diag.SourceNotAllowed, "use an allowed source, or have this one allowed", "%s is not among the allowed sources of charts", shown(u))
+	return fail(diag.AddressNotAllowed, "use an allowed source, or have this one allowed", "%s is not among the allowed sources of charts", shown(u))
 }
 
 // Check refuses a source that is not allowed. A client checks each request too.

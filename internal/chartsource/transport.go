@@ -61,5 +61,5 @@ func isLoopback(u *url.URL) bool {
 }
 
 func notEncrypted(u *url.URL) error {
-	return fail(diag.SourceNotAllowed, "have it served with TLS", "the chart would come from %s, without TLS", shown(u))
+	return fail(diag.AddressNotAllowed, "have it served with TLS", "the chart would come from %s, without TLS", shown(u))
 }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -43,6 +44,12 @@ func (r *reconciler) fetchCharts(ctx context.Context, app *spec.App) error {
 	}
 	defer permit.release()
 	if err := chart.Fetch(ctx, app, r.charts); err != nil {
+		findings, _ := errors.AsType[diag.List](err)
+		for i, f := range findings {
+			if f.Code == diag.AddressNotAllowed {
+				findings[i].Cure = "use a source with TLS that the operator's --allow-charts names, or have one added there"
+			}
+		}
 		return err
 	}
 	for _, c := range app.Charts {

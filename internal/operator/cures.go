@@ -1,10 +1,6 @@
 package operator
 
-import (
-	"strings"
-
-	"github.com/berth/berth/diag"
-)
+import "github.com/berth/berth/diag"
 
 // cureOfMistake returns a finding's cure, naming an App's keys instead of the command line's flags.
 func cureOfMistake(f diag.Finding) string {
@@ -15,8 +11,6 @@ func cureOfMistake(f diag.Finding) string {
 		return "add it under stages, or leave out spec.stage"
 	case f.Code == diag.UnsetVariable:
 		return "give it a value under vars"
-	case f.Code == diag.SourceNotAllowed && strings.Contains(f.Message, "allowed sources"):
-		return "use a source that the operator's --allow-charts names, or have this one added there"
 	case f.Code == diag.ChartDenied:
 		return "check the chart's name, or have a login added to the Secret of the operator's --chart-secret"
 	case f.Code == diag.ChartUnavailable:

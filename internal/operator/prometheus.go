@@ -31,7 +31,7 @@ func (urls allowedPrometheus) allows(address string) bool {
 func (urls allowedPrometheus) check(app *spec.App) diag.List {
 	at := keypath.NewScope(app.Source)
 	if app.Metrics != nil && !urls.allows(app.Metrics.Prometheus) {
-		at.At("metrics", "prometheus").Error(diag.SourceNotAllowed, urlRefused,
+		at.At("metrics", "prometheus").Error(diag.AddressNotAllowed, urlRefused,
 			"name a Service as NAMESPACE/SERVICE:PORT, or have the URL added to the operator's --allow-prometheus")
 	}
 	return at.List()
