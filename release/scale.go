@@ -49,8 +49,7 @@ func (op *operation) planScale(ctx context.Context, opts ScaleOptions) (*plan.Pl
 	if err != nil {
 		return nil, err
 	} else if manager := h.Latest.Manager; manager != op.opts.Manager && !op.opts.TakeOver {
-		return nil, op.report.refuse(engine.Problem.Of(diag.NotOwned, "%s is managed by %s", op.app, cmp.Or(manager, "the command line")).
-			Cured("set replicas in its description there, as with kubectl edit app " + op.app.Name))
+		return nil, &ManagedError{App: App(op.app), Manager: manager}
 	}
 	if trial := h.Ledger.Canary; trial.IsActive() && trial.Rolled {
 		return nil, op.report.refuse(engine.Problem.Of(diag.CanaryInProgress, "revision %d is half promoted", h.Latest.Number).Cured("deploy it again or roll back, and then scale"))

@@ -96,5 +96,6 @@ func TestAScaleSaysWhatToDoInstead(t *testing.T) {
 	s = newSite(t)
 	s.deploy(api("1"), func(o *release.DeployOptions) { o.Manager = "operator" })
 	_, err = s.scale(2)
-	wantError(t, err, nil, "managed by operator", "kubectl edit app shop")
+	managed, _ := errors.AsType[*release.ManagedError](err)
+	wantEqual(t, managed, &release.ManagedError{App: s.app, Manager: "operator"})
 }

@@ -88,8 +88,10 @@ func (inv *invocation) rootCause(ctx context.Context, err error) error {
 
 // withCure adds to an error of the engine what the command line offers against it.
 func (inv *invocation) withCure(cmd *cobra.Command, err error) error {
-	_, managed := errors.AsType[*release.ManagedError](err)
+	other, managed := errors.AsType[*release.ManagedError](err)
 	switch {
+	case managed && cmd.Name() == "scale":
+		return fmt.Errorf("%w with --take-over; to scale it there, set replicas in its description, as with kubectl edit app %s", err, other.App.Name)
 	case managed && cmd.Flags().Lookup("take-over") != nil:
 		return fmt.Errorf("%w with --take-over", err)
 	case errors.Is(err, release.ErrNoApp):
