@@ -36,9 +36,9 @@ func (op *operation) conclude(proposed proposal, result *apply.Result, interrupt
 }
 
 func (o *Outcome) describeObjects(p *plan.Plan, result *apply.Result) {
-	o.Inventory, o.Kept, o.Unhealthy = inventory(p.Steps), slices.Concat(p.Kept, result.Kept), nil
+	o.Inventory, o.Kept, o.Unready = inventory(p.Steps), slices.Concat(p.Kept, result.Kept), nil
 	for _, s := range result.Unhealthy {
-		o.Unhealthy = append(o.Unhealthy, diag.Printable(p.Desired.NameOf(s.Object)))
+		o.Unready = append(o.Unready, diag.Printable(p.Desired.NameOf(s.Object)))
 	}
 }
 

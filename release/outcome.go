@@ -83,9 +83,9 @@ type Outcome struct {
 	// NotRolledBackCode is that reason as a code, and Remedy holds the command.
 	NotRolledBackCode diag.Code   `json:"notRolledBackCode,omitempty"`
 	Remedy            diag.Remedy `json:"remedy,omitzero"`
-	// Unhealthy names, as the Workload of an [Event] does, what was not ready before and was not
+	// Unready names, as the Workload of an [Event] does, what was not ready before and was not
 	// changed. It was not waited for. What has failed outright is among the Failures too.
-	Unhealthy []string `json:"unhealthy,omitempty"`
+	Unready []string `json:"unready,omitempty"`
 	// Kept lists what the app no longer has and is still there: data, and what is in use or annotated to be kept.
 	Kept []render.Ref `json:"kept,omitempty"`
 	// Inventory lists the objects that the app has now. Each bears the label [render.LabelApp].
@@ -131,6 +131,8 @@ type Status struct {
 	Only string `json:"only,omitempty"`
 	// Healthy means that all of Workloads are ready. Custom resources are among them.
 	Healthy bool `json:"healthy"`
+	// Health also tells a rollout that is under way from one in trouble.
+	Health Health `json:"health"`
 	// Revision is the current one, and Latest a later one that failed and was rolled back, if any.
 	Revision  *Revision        `json:"revision"`
 	Latest    *Revision        `json:"latest,omitempty"`
@@ -162,8 +164,8 @@ type WorkloadStatus struct {
 	Images []string `json:"images,omitempty"`
 	// Addresses are its routes' URLs, then its Services' host:port pairs.
 	Addresses []string `json:"addresses,omitempty"`
-	// Scaled is the replicas that [Client.Scale] has set, if it has.
-	Scaled *int64 `json:"scaled,omitempty"`
+	// ScaledTo is the replicas that [Client.Scale] has set, if it has.
+	ScaledTo *int32 `json:"scaledTo,omitempty"`
 	// Selector selects its pods, in the form of a label selector. A CronJob has none.
 	Selector string `json:"selector,omitempty"`
 	// OldServing counts the available pods of earlier revisions, which Ready leaves out.

@@ -24,15 +24,14 @@ const (
 	UnknownHealth Health = "unknown" // the status could not be read
 )
 
-// Health sums the status up.
-func (s *Status) Health() Health {
+func healthOf(workloads []WorkloadStatus) Health {
 	troubled := func(w WorkloadStatus) bool {
 		return w.State == rollout.Failed || w.State != rollout.Ready && len(w.Warnings) > 0
 	}
 	switch {
-	case s.Healthy:
+	case !slices.ContainsFunc(workloads, func(w WorkloadStatus) bool { return w.State != rollout.Ready }):
 		return Healthy
-	case slices.ContainsFunc(s.Workloads, troubled):
+	case slices.ContainsFunc(workloads, troubled):
 		return Unhealthy
 	}
 	return NotReady
@@ -66,7 +65,7 @@ func (c *Client) Overview(ctx context.Context, namespace string) ([]AppOverview,
 				app.Health, app.HealthError = UnknownHealth, diag.Printable(err.Error())
 				return ctx.Err()
 			}
-			app.Health = status.Health()
+			app.Health = status.Health
 			for _, w := range status.Workloads {
 				if w.State != rollout.Ready {
 					app.Unready = append(app.Unready, w.Name)

@@ -26,7 +26,7 @@ func TestAScaleHoldsUntilTheDescriptionsNumberChanges(t *testing.T) {
 	wantEqual(t, must(s.scale(3))(t).State, release.Unchanged)
 	s.settled(api("1"))
 	wantText(t, dump(s.plan(api("1")).Warnings), "stays at 3 replicas")
-	wantEqual(t, s.status().Workloads[0].Scaled, new(int64(3)))
+	wantEqual(t, s.status().Workloads[0].ScaledTo, new(int32(3)))
 
 	s.deploy(api("2"))
 	s.wantReplicas(3)
@@ -52,7 +52,7 @@ func TestAScaleIsReset(t *testing.T) {
 	must(s.scale(2))(t)
 	must(s.client.Scale(t.Context(), s.app, release.ScaleOptions{ResetAll: true}))(t)
 	s.wantReplicas(1)
-	wantEqual(t, s.status().Workloads[0].Scaled, nil)
+	wantEqual(t, s.status().Workloads[0].ScaledTo, nil)
 	s.settled(api("1"))
 }
 

@@ -92,7 +92,8 @@ func (op *operation) status(ctx context.Context, name string) (*Status, error) {
 			return nil, err
 		}
 	}
-	status.Healthy = !slices.ContainsFunc(status.Workloads, func(w WorkloadStatus) bool { return w.State != rollout.Ready })
+	status.Health = healthOf(status.Workloads)
+	status.Healthy = status.Health == Healthy
 	for _, s := range steps {
 		for _, a := range s.Additions() {
 			status.Additions = append(status.Additions, Addition{Object: s.Ref, Path: op.report.Printable(a.Path), Editor: op.report.Printable(a.Editor)})
@@ -155,7 +156,7 @@ func health(ctx context.Context, env apply.Env, p *plan.Plan, steps []*plan.Step
 			row.Status, shown = missing(s.Ref), s.Manifest
 		}
 		if s.Scale != nil {
-			row.Scaled = &s.Scale.Replicas
+			row.ScaledTo = new(int32(s.Scale.Replicas))
 			row.Warnings = append(row.Warnings, fmt.Sprintf("berth scale has set its replicas to %d, until --reset", s.Scale.Replicas))
 		}
 		if pod := pods.Of(shown); pod != nil {

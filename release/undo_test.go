@@ -53,7 +53,7 @@ func TestAnUnhealthyAppIsAdoptedAsAGoodRevision(t *testing.T) {
 	s.create(broken)
 	sandboxtest.Eventually(t, "the pull to fail", func() bool { return strings.Contains(s.kubectl("get", "pods"), "Pull") })
 	outcome, _ := s.try(api("1")+"objects: ["+strings.ReplaceAll(broken, "\t", " ")+"]", adopt)
-	wantEqual(t, []any{outcome.Revision.State, outcome.Unhealthy}, []any{release.Succeeded, []string{"Deployment/old"}})
+	wantEqual(t, []any{outcome.Revision.State, outcome.Unready}, []any{release.Succeeded, []string{"Deployment/old"}})
 	wantText(t, dump(s.events(release.EventWarning)), "not ready before")
 }
 

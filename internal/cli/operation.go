@@ -99,8 +99,8 @@ func (f *operationFlags) perform(cmd *cobra.Command, inv *invocation, op operati
 // atRevision is the result of a deploy or a rollback.
 func atRevision(outcome *release.Outcome) string {
 	health := "healthy"
-	if len(outcome.Unhealthy) > 0 {
-		health = "with " + strings.Join(outcome.Unhealthy, ", ") + " not ready, as before"
+	if len(outcome.Unready) > 0 {
+		health = "with " + strings.Join(outcome.Unready, ", ") + " not ready, as before"
 	}
 	switch {
 	case outcome.Revision == nil:

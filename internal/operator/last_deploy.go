@@ -14,8 +14,8 @@ func (s *statusKeeper) record(outcome *release.Outcome, why trigger) appState {
 	last := s.recordEnd(release.Succeeded, why)
 	diagnosis := convert(outcome.Failures, ofFailure)
 	// A workload that was unhealthy before the deploy makes the app unhealthy, but does not fail this generation.
-	if len(diagnosis) == 0 || len(outcome.Unhealthy) > 0 && outcome.Revision.State == release.Succeeded {
-		return s.healthOf(diagnosis, convert(outcome.Unhealthy, func(name string) string { return name + " is not ready" }))
+	if len(diagnosis) == 0 || len(outcome.Unready) > 0 && outcome.Revision.State == release.Succeeded {
+		return s.healthOf(diagnosis, convert(outcome.Unready, func(name string) string { return name + " is not ready" }))
 	}
 	last.State, last.Message = string(outcome.State), summary(diagnosis)
 	if back := outcome.RolledBackTo; back != nil {

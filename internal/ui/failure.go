@@ -96,8 +96,8 @@ func healthAfter(outcome *release.Outcome) string {
 	switch {
 	case len(failing) > 0:
 		return "with " + strings.Join(failing, ", ") + " still failing"
-	case len(outcome.Unhealthy) > 0:
-		return "with " + strings.Join(outcome.Unhealthy, ", ") + " not ready, as before"
+	case len(outcome.Unready) > 0:
+		return "with " + strings.Join(outcome.Unready, ", ") + " not ready, as before"
 	}
 	return "healthy"
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/berth/berth/release"
 	"github.com/berth/berth/render"
-	"github.com/berth/berth/rollout"
 )
 
 func TestALogRepeatsThePlanOnlyIfItIsCutShort(t *testing.T) {
@@ -54,18 +53,11 @@ func TestAnAppWithoutHistoryIsNotCalledNew(t *testing.T) {
 
 func TestARolloutWithoutTroubleIsNotCalledUnhealthy(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct {
-		status rollout.Status
-		want   string
-	}{
-		{rollout.Status{State: rollout.Progressing}, "is not ready yet"},
-		{rollout.Status{State: rollout.Progressing, Warnings: []string{"the new pods crash"}}, "is unhealthy"},
-		{rollout.Status{State: rollout.Failed, Diagnosis: &rollout.Diagnosis{}}, "is unhealthy"},
-	} {
+	for health, want := range map[release.Health]string{release.NotReady: "is not ready yet", release.Unhealthy: "is unhealthy"} {
 		console, output := newTestConsole()
-		console.Status(&release.Status{Workloads: []release.WorkloadStatus{{Name: "api", Status: c.status}}})
-		if !strings.Contains(output.String(), c.want) {
-			t.Errorf("want %q in:\n%s", c.want, output)
+		console.Status(&release.Status{Health: health, Workloads: []release.WorkloadStatus{{Name: "api"}}})
+		if !strings.Contains(output.String(), want) {
+			t.Errorf("want %q in:\n%s", want, output)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func (s *stream) status(status *release.Status, now time.Time) []line {
 }
 
 func (s *stream) statusTitle(status *release.Status, now time.Time) []line {
-	verdict, subject := healthOf(status.Health()), status.App
+	verdict, subject := healthOf(status.Health), status.App
 	if status.Only != "" {
 		subject = status.Only + " of " + status.App
 	}
