@@ -28,6 +28,10 @@ const (
 	DecisionAbort       = Decision(canary.Abort)
 )
 
+func (d Decision) isKnown() bool {
+	return d == DecisionPromote || d == DecisionPromoteFull || d == DecisionAbort
+}
+
 // PromoteCanaryOptions adjust [Client.PromoteCanary].
 type PromoteCanaryOptions struct {
 	Options
@@ -73,7 +77,7 @@ func (t *trial) read(ctx context.Context, decision Decision) (*observe.History, 
 	}
 	state, number := h.Ledger.Canary, h.Latest.Number
 	switch {
-	case decision != DecisionPromote && decision != DecisionPromoteFull && decision != DecisionAbort:
+	case !decision.isKnown():
 		return nil, fmt.Errorf("%q is no decision about a canary", decision)
 	case h.Latest.Manager != t.op.opts.Manager && !t.op.opts.TakeOver:
 		return nil, &ManagedError{App: App(t.op.app), Manager: h.Latest.Manager}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/release"
+	"github.com/berth/berth/render"
 	"github.com/berth/berth/tools/sandbox/sandboxtest"
 )
 
@@ -280,6 +281,13 @@ func TestOtherVerbsDuringACanary(t *testing.T) {
 			wantEqual(t, s.pods("berth.dev/track=stable")[0].UID, stable)
 			s.settled(tried("1"))
 		},
+		"an unknown decision": func(t *testing.T, s *site) {
+			_, err := s.try(tried("2"), func(o *release.DeployOptions) {
+				o.Decide = func(int, int) release.Decision { return "later" }
+			})
+			wantError(t, err, release.ErrPaused)
+			wantText(t, dump(s.events(release.EventWarning)), "is no decision")
+		},
 		"abort, while a promotion settles": func(t *testing.T, s *site) {
 			var decision atomic.Value
 			decision.Store(release.DecisionPromote)
@@ -342,6 +350,10 @@ func TestAPrometheusThatFailsIsNoEvidence(t *testing.T) {
 			`metrics: {prometheus: %q, token: {secret: prometheus}, of: {requests: 'all{track="$track"}', errors: 'failed{track="$track"}'}}`, echo.URL)
 	}
 	s.deploy(version("1"))
+	refused := s.plan(version("2"), func(o *release.DeployOptions) {
+		o.AllowMetrics = func(render.Metrics) error { return errors.New("not that one") }
+	})
+	wantEqual(t, refused.Problems[0].Code, diag.AddressNotAllowed)
 	outcome := s.fail(release.RolledBack, version("2"), func(o *release.DeployOptions) { o.Timeout = 30 * time.Second })
 	wantEqual(t, outcome.Plan.Warnings[0].Code, diag.MetricsUnreachable)
 	wantEqual(t, outcome.Failures[0].Diagnosis.Summary, "the canary's counters could not be read")

@@ -1,8 +1,8 @@
 package release
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"time"
 
@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/engine/apply"
 	"github.com/berth/berth/internal/engine/plan"
+	"github.com/berth/berth/render"
 )
 
 // trial is an operation's dealings with canaries.
@@ -56,15 +57,19 @@ func (t *trial) choice(revision, step int) canary.Choice {
 		given = ""
 	}
 	if decide := t.op.opts.Decide; decide != nil && given != canary.Abort {
-		return cmp.Or(canary.Choice(decide(revision, step+1)), given)
+		if decision := decide(revision, step+1); decision.isKnown() {
+			return canary.Choice(decision)
+		} else if decision != "" {
+			t.op.report.Warning("", render.Ref{}, fmt.Sprintf("%q is no decision about a canary", decision))
+		}
 	}
 	return given
 }
 
 // countersOf returns the reader of a canary's Prometheus, if the caller allows that one.
 func (t *trial) countersOf(c *plan.Canary) (*metrics.Reader, error) {
-	if t.op.opts.Metrics != nil {
-		if err := t.op.opts.Metrics(*c.Rules.Metrics); err != nil {
+	if t.op.opts.AllowMetrics != nil {
+		if err := t.op.opts.AllowMetrics(*c.Rules.Metrics); err != nil {
 			return nil, err
 		}
 	}

@@ -37,10 +37,12 @@ type Options struct {
 	// Yes accepts any plan, Risks included, without asking.
 	Yes bool
 
-	// Metrics, if set, is asked before a canary reads a Prometheus or its token. An error is a problem of the plan.
-	Metrics func(render.Metrics) error
+	// AllowMetrics, if set, is asked before a canary reads a Prometheus or its token. An error is a
+	// problem of the plan, with the code address-not-allowed.
+	AllowMetrics func(render.Metrics) error
 	// Decide, if set, is asked every few seconds what to do with a revision's canaries at a [Canary.Step], until
-	// they are promoted or aborted. Its answer holds for that step alone. Empty leaves it to the steps.
+	// they are promoted or aborted. Its answer holds for that step alone. Empty leaves it to the steps,
+	// and so does an unknown answer, with a warning.
 	Decide func(revision, step int) Decision
 
 	// Manager names who manages the app, in words that complete "it is managed by", such as "the

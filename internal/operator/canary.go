@@ -87,7 +87,7 @@ func (rc *reconciliation) abort(ctx context.Context, undeployable appState) (app
 			rc.events.forward(ctx, e)
 		}
 	})
-	options.Metrics = rc.prometheus.admit
+	options.AllowMetrics = rc.prometheus.admit
 	isOwn, failures := rc.app.Status.Canary.Generation == rc.app.Generation, failedCanaries(rc.inspected)
 	outcome, err := rc.account.engine.AbortCanary(ctx, rc.releaseApp(), options)
 	if _, failed := errors.AsType[*release.FailedError](err); err != nil && (!failed || outcome == nil) {

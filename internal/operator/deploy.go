@@ -121,7 +121,7 @@ func (rc *reconciliation) follow(ctx context.Context, rendered *render.Result, w
 		progress.observe(e)
 		rc.events.forward(ctx, e)
 	}))
-	options.Metrics, options.Decide = rc.prometheus.admit, decider.decide
+	options.AllowMetrics, options.Decide = rc.prometheus.admit, decider.decide
 
 	ended, reported := make(chan struct{}), make(chan struct{})
 	go func() {
