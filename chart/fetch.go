@@ -34,7 +34,8 @@ type FetchOptions struct {
 	Restrict *Restriction
 	// OnPin is called for each pin that was added to the lock.
 	OnPin func(Pin)
-	// OnWarning is called if the lock cannot be written. The charts are fetched all the same.
+	// OnWarning is called if [Fetch] cannot write the lock. The charts are fetched all the same.
+	// [Update] and [Vendor] return that as an error, and never call it.
 	OnWarning func(diag.Finding)
 }
 

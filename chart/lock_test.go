@@ -53,7 +53,19 @@ func TestAPinHoldsUntilItIsUpdated(t *testing.T) {
 		c.Requests()
 		c.wantVersion("1.0.0", "1.0.0")
 		c.wantNoRequest()
-		c.wantUpdate(c.stages("^1"), chart.UpdateOptions{Charts: []string{"other"}}, "")
+		locked := c.options
+		locked.Locked = true
+		for want, options := range map[string]chart.UpdateOptions{
+			`no chart "other"`: {FetchOptions: c.options, Charts: []string{"other"}},
+			"Locked forbids":   {FetchOptions: locked},
+		} {
+			if _, err := chart.Update(t.Context(), c.stages("^1"), options); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+		withOther := c.stages("^1")
+		withOther[0].Charts["other"] = &spec.Chart{Files: []spec.ChartFile{{Name: "Chart.yaml"}}}
+		c.wantUpdate(withOther, chart.UpdateOptions{Charts: []string{"other"}}, "")
 		c.wantUpdate(c.stages("^1"), chart.UpdateOptions{}, "1.0.0>1.1.0")
 		c.wantVersion("^1", "1.1.0")
 		c.wantUpdate(c.stages("^1", "~1.0"), chart.UpdateOptions{Prune: true}, ">1.0.0 1.0.0>")

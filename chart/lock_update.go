@@ -3,6 +3,7 @@ package chart
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/berth/berth/spec"
@@ -10,8 +11,9 @@ import (
 
 // UpdateOptions adjust [Update].
 type UpdateOptions struct {
+	// Locked must not be set.
 	FetchOptions
-	// Charts are the keys of those to look up anew. If there are none, all are.
+	// Charts are the keys of those to look up anew. If there are none, all are. One that no app has is an error.
 	Charts []string
 	// AcceptChanged pins an archive that has changed though its version has not. Otherwise that is an error.
 	AcceptChanged bool
@@ -28,7 +30,14 @@ type PinChange struct {
 // Update pins each chart to the newest version in its range, and returns what has changed. The apps are stages of one
 // description. If it has vendored archives, they follow. After an error from a chart, the lock is as it was.
 func Update(ctx context.Context, apps []*spec.App, options UpdateOptions) ([]PinChange, error) {
-	options.Locked = false
+	if options.Locked {
+		return nil, errors.New("an update changes " + LockFile + ", which Locked forbids")
+	}
+	for _, key := range options.Charts {
+		if !slices.ContainsFunc(apps, func(app *spec.App) bool { return app.Charts[key] != nil }) {
+			return nil, fmt.Errorf("the description has no chart %q", key)
+		}
+	}
 	f, err := lockingFetcher(apps, options.FetchOptions)
 	if err != nil {
 		return nil, err
