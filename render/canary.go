@@ -23,11 +23,11 @@ type Canary struct {
 	Steps []CanaryStep  `json:"steps"`
 	Hold  time.Duration `json:"hold"`
 	// Test names a job, if any.
-	Test    string        `json:"test,omitempty"`
-	Header  *CanaryHeader `json:"header,omitempty"`
-	Latency time.Duration `json:"latency,omitempty"`
-	// Ceiling is a share from 0 to 1.
-	Ceiling float64 `json:"ceiling"`
+	Test    string             `json:"test,omitempty"`
+	Header  *spec.CanaryHeader `json:"header,omitempty"`
+	Latency time.Duration      `json:"latency,omitempty"`
+	// Ceiling is a percentage, as a step's Weight is.
+	Ceiling int32 `json:"ceiling"`
 	// Inconclusive is "confirm", "abort" or "promote".
 	Inconclusive string `json:"inconclusive"`
 
@@ -52,29 +52,17 @@ type CanaryStep struct {
 	Confirm bool  `json:"confirm,omitempty"`
 }
 
-// CanaryHeader takes a request to the canary at any weight.
-type CanaryHeader struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
-
 // Metrics says where requests are counted.
 type Metrics struct {
 	// Prometheus is a URL or NAMESPACE/SERVICE:PORT.
-	Prometheus string        `json:"prometheus"`
-	Token      *MetricsToken `json:"token,omitempty"`
-	// Of is "traefik" or "istio". It is empty if the queries are the app's own.
-	Of       string `json:"of,omitempty"`
+	Prometheus string `json:"prometheus"`
+	// Token has the name that its Secret has in the cluster.
+	Token *spec.MetricsToken `json:"token,omitempty"`
+	// Proxy is "traefik" or "istio". It is empty if the queries are the app's own.
+	Proxy    string `json:"proxy,omitempty"`
 	Requests string `json:"requests,omitempty"`
 	Errors   string `json:"errors,omitempty"`
 	Slow     string `json:"slow,omitempty"`
-}
-
-// MetricsToken names an environment variable, or else a key of a Secret in the app's namespace.
-type MetricsToken struct {
-	Env    string `json:"env,omitempty"`
-	Secret string `json:"secret,omitempty"`
-	Key    string `json:"key,omitempty"`
 }
 
 // canaryBuilder applies a canary's defaults, and checks that its service can take one.
@@ -99,7 +87,7 @@ func (w canaryBuilder) canary(deployment Object, exposed exposure) *Canary {
 	keys := w.service.Rollout.Canary
 	c := &Canary{
 		Hold: valueOr(keys.Hold, 2*time.Minute), Test: keys.Test, Latency: valueOr(keys.Latency, 0),
-		Ceiling: float64(cmp.Or(keys.Ceiling, 5)) / 100, Inconclusive: cmp.Or(keys.Inconclusive, "confirm"),
+		Ceiling: int32(cmp.Or(keys.Ceiling, 5)), Inconclusive: cmp.Or(keys.Inconclusive, "confirm"),
 		Name: canaryName(deployment.GetName()),
 	}
 	for _, step := range keys.Steps {
@@ -110,7 +98,7 @@ func (w canaryBuilder) canary(deployment Object, exposed exposure) *Canary {
 		c.Steps = []CanaryStep{{Weight: 10}, {Weight: 50}}
 	}
 	if header := keys.Header; header != nil {
-		c.Header = &CanaryHeader{Name: header.Name, Value: cmp.Or(header.Value, "true")}
+		c.Header = &spec.CanaryHeader{Name: header.Name, Value: cmp.Or(header.Value, "true")}
 	}
 	if exposed.name != "" {
 		c.StableService, c.Service, c.Port = exposed.name, canaryName(exposed.name), exposed.usualPort()
@@ -148,11 +136,11 @@ func (w canaryBuilder) weighing() (weighted, mesh bool) {
 }
 
 func (r *renderer) metrics(m *spec.Metrics) *Metrics {
-	rendered := &Metrics{Prometheus: m.Prometheus, Of: m.Of.Proxy, Requests: m.Of.Requests, Errors: m.Of.Errors, Slow: m.Of.Slow}
+	rendered := &Metrics{Prometheus: m.Prometheus, Proxy: m.Of.Proxy, Requests: m.Of.Requests, Errors: m.Of.Errors, Slow: m.Of.Slow}
 	if token := m.Token; token != nil && token.Secret != "" {
-		rendered.Token = &MetricsToken{Secret: r.secretName(token.Secret), Key: cmp.Or(token.Key, "token")}
+		rendered.Token = &spec.MetricsToken{Secret: r.secretName(token.Secret), Key: cmp.Or(token.Key, "token")}
 	} else if token != nil {
-		rendered.Token = &MetricsToken{Env: token.Env}
+		rendered.Token = &spec.MetricsToken{Env: token.Env}
 	}
 	return rendered
 }

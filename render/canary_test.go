@@ -34,9 +34,9 @@ services:
 		t.Errorf("want the label on the pods, and no other change:\n%s", diff)
 	}
 	want := &render.Canary{
-		Steps: []render.CanaryStep{{Weight: 10}, {Weight: 50}}, Hold: 2 * time.Minute, Ceiling: 0.05, Inconclusive: "confirm",
+		Steps: []render.CanaryStep{{Weight: 10}, {Weight: 50}}, Hold: 2 * time.Minute, Ceiling: 5, Inconclusive: "confirm",
 		Name: "api-canary", StableService: "api", Service: "api-canary", Port: 8080, Weighted: true,
-		Metrics: &render.Metrics{Prometheus: "monitoring/prometheus:9090", Of: "traefik"},
+		Metrics: &render.Metrics{Prometheus: "monitoring/prometheus:9090", Proxy: "traefik"},
 	}
 	if diff := cmp.Diff(want, with.Workloads[0].Canary); diff != "" || without.Workloads[0].Canary != nil {
 		t.Errorf("the defaults differ, or a service has them unasked:\n%s", diff)

@@ -180,7 +180,7 @@ func (r Rules) faultOf(s Service, verdict evidence.Verdict, stable int) string {
 	case verdict.Check == evidence.Latency:
 		return fmt.Sprintf("the canary takes longer than %s far more often than revision %d", c.Latency, stable)
 	case s.Weight == 100:
-		return fmt.Sprintf("the canary fails more than %.4g%% of its requests", 100*c.Ceiling)
+		return fmt.Sprintf("the canary fails more than %d%% of its requests", c.Ceiling)
 	}
 	return fmt.Sprintf("the canary fails far more often than revision %d", stable)
 }

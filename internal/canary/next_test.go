@@ -17,7 +17,7 @@ import (
 
 // steps takes 0 for a confirmation.
 func steps(weights ...int32) *render.Canary {
-	c := &render.Canary{Hold: 80 * time.Second, Ceiling: 0.05, Inconclusive: "confirm", Service: "canary", Weighted: true, Metrics: &render.Metrics{}}
+	c := &render.Canary{Hold: 80 * time.Second, Ceiling: 5, Inconclusive: "confirm", Service: "canary", Weighted: true, Metrics: &render.Metrics{}}
 	for _, weight := range weights {
 		c.Steps = append(c.Steps, render.CanaryStep{Weight: weight, Confirm: weight == 0})
 	}

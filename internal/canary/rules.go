@@ -102,7 +102,7 @@ func (r Rules) Due(s Service, now time.Time) int {
 
 func (r Rules) test(s Service) evidence.Rules {
 	own := r.Services[s.Name]
-	rules := evidence.Rules{Ceiling: own.Ceiling, Latency: own.Latency > 0, Alone: s.Weight == 100}
+	rules := evidence.Rules{Ceiling: float64(own.Ceiling) / 100, Latency: own.Latency > 0, Alone: s.Weight == 100}
 	for _, c := range r.Services {
 		if c.Metrics != nil {
 			if rules.Checks++; c.Latency > 0 {

@@ -111,7 +111,7 @@ services:
 			Name: "api-canary", StableService: "api", Service: "api-canary", Weighted: true, Latency: latency, Metrics: &m,
 		})
 	}
-	proxied := render.Metrics{Prometheus: inCluster, Of: "traefik"}
+	proxied := render.Metrics{Prometheus: inCluster, Proxy: "traefik"}
 	own := render.Metrics{
 		Requests: all + " # a comment",
 		Errors:   strings.Replace(all, "{", `{code="500",`, 1) + " or 0 * " + all,
@@ -123,10 +123,10 @@ services:
 		latency time.Duration
 		want    string
 	}{
-		{render.Metrics{Of: "traefik"}, 5 * time.Second, ""},
+		{render.Metrics{Proxy: "traefik"}, 5 * time.Second, ""},
 		{own, 300 * time.Millisecond, ""},
-		{render.Metrics{Of: "traefik"}, 250 * time.Millisecond, "no-such-bucket.* one of 100ms, 300ms, 1.2s, 5s,"},
-		{render.Metrics{Of: "istio"}, 250 * time.Millisecond, "^query-empty.* for requests .*scrapes istio$"},
+		{render.Metrics{Proxy: "traefik"}, 250 * time.Millisecond, "no-such-bucket.* one of 100ms, 300ms, 1.2s, 5s,"},
+		{render.Metrics{Proxy: "istio"}, 250 * time.Millisecond, "^query-empty.* for requests .*scrapes istio$"},
 		{render.Metrics{Requests: all, Errors: `no_such_counter{track="$track"}`}, 0, "^query-empty.* for errors "},
 		{render.Metrics{Requests: all, Errors: all + "}"}, 0, "^query-rejected.* for errors: .*parse error"},
 		{proxied, 0, `^metrics-unreachable.* cannot get resource "services/proxy"`},
@@ -139,7 +139,7 @@ services:
 			t.Errorf("%+v: got %q, want %q", c.Metrics, got, c.want)
 		}
 	}
-	_, err = reader(render.Metrics{Of: "istio"}, time.Second).Windows(t.Context(), from, time.Second, 1)
+	_, err = reader(render.Metrics{Proxy: "istio"}, time.Second).Windows(t.Context(), from, time.Second, 1)
 	if err == nil || !strings.Contains(err.Error(), "matches nothing") {
 		t.Errorf("Istio's counters: %v", err)
 	}

@@ -58,7 +58,7 @@ func (r *Reader) Check(ctx context.Context, now time.Time) engine.Findings {
 
 func (r *Reader) empty(counter string) engine.Finding {
 	cure := "check the query's names under metrics.of"
-	switch of := r.canary.Metrics.Of; {
+	switch of := r.canary.Metrics.Proxy; {
 	case of != "":
 		cure = "check that the service has had requests, and that this Prometheus scrapes " + of
 	case counter != requests:
@@ -82,7 +82,7 @@ func (r *Reader) noSuchBucket(buckets model.Matrix, perSecond float64) engine.Fi
 	for _, bound := range slices.Compact(bounds) {
 		words = append(words, bound.String())
 	}
-	return engine.Problem.Of(diag.NoSuchBucket, "%s does not count the requests that are slower than %s", r.canary.Metrics.Of, r.canary.Latency).
+	return engine.Problem.Of(diag.NoSuchBucket, "%s does not count the requests that are slower than %s", r.canary.Metrics.Proxy, r.canary.Latency).
 		Cured("set latency to one of " + strings.Join(words, ", ") + ", or add that bucket to its histogram")
 }
 
@@ -95,7 +95,7 @@ var (
 // checkOwn finds queries that Prometheus would run, and whose answers would mislead.
 func (r *Reader) checkOwn() (findings engine.Findings) {
 	m := r.canary.Metrics
-	if m.Of != "" {
+	if m.Proxy != "" {
 		return nil
 	}
 	written := map[string]string{requests: m.Requests, failures: m.Errors, slow: m.Slow}

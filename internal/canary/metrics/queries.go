@@ -40,7 +40,7 @@ func (r *Reader) counters() []string {
 }
 
 func (r *Reader) queries(v version) queries {
-	switch r.canary.Metrics.Of {
+	switch r.canary.Metrics.Proxy {
 	case "traefik":
 		return r.traefik(v)
 	case "istio":

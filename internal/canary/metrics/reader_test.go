@@ -22,6 +22,7 @@ import (
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/render"
+	"github.com/berth/berth/spec"
 )
 
 // These tests have a stand-in for Prometheus. Those in test/traffic have a real one.
@@ -33,7 +34,7 @@ func readerOf(t *testing.T, handler http.HandlerFunc) *Reader {
 	t.Cleanup(server.Close)
 	return New(Access{}, "shop", "api", &render.Canary{
 		Name: "api-canary", StableService: "api", Service: "api-canary", Weighted: true,
-		Metrics: &render.Metrics{Prometheus: server.URL, Of: "traefik"},
+		Metrics: &render.Metrics{Prometheus: server.URL, Proxy: "traefik"},
 	})
 }
 
@@ -127,10 +128,10 @@ func TestTroubleIsNoEvidenceAndShowsInThePlan(t *testing.T) {
 			fmt.Fprint(w, body)
 		}
 	}
-	env, secret := render.MetricsToken{Env: "TOKEN"}, render.MetricsToken{Secret: "monitoring", Key: "token"}
+	env, secret := spec.MetricsToken{Env: "TOKEN"}, spec.MetricsToken{Secret: "monitoring", Key: "token"}
 	for name, c := range map[string]struct {
 		handler    http.HandlerFunc
-		token      render.MetricsToken
+		token      spec.MetricsToken
 		code, want string
 	}{
 		"rejected":       {answer(400, `{"status":"error","errorType":"bad_data","error":"parse error\u001b[2J at `+token+`"}`), env, "query-rejected", "at ***"},
@@ -139,9 +140,9 @@ func TestTroubleIsNoEvidenceAndShowsInThePlan(t *testing.T) {
 		"redirected":     {answer(302, ""), env, "metrics-unreachable", "does not answer as Prometheus does"},
 		"not Prometheus": {answer(200, "<html>"+token), env, "metrics-unreachable", "does not answer as Prometheus does"},
 		"broken off":     {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, env, "metrics-unreachable", "EOF"},
-		"no variable":    {nil, render.MetricsToken{Env: "OTHER"}, "metrics-unreachable", "OTHER is not set"},
-		"no secret":      {nil, render.MetricsToken{Secret: "other", Key: "token"}, "metrics-unreachable", "no Secret other"},
-		"no key":         {nil, render.MetricsToken{Secret: "monitoring", Key: "other"}, "metrics-unreachable", "no value for other"},
+		"no variable":    {nil, spec.MetricsToken{Env: "OTHER"}, "metrics-unreachable", "OTHER is not set"},
+		"no secret":      {nil, spec.MetricsToken{Secret: "other", Key: "token"}, "metrics-unreachable", "no Secret other"},
+		"no key":         {nil, spec.MetricsToken{Secret: "monitoring", Key: "other"}, "metrics-unreachable", "no value for other"},
 	} {
 		reader := readerOf(t, c.handler)
 		reader.canary.Metrics.Token, reader.client.Cluster = &c.token, secrets{}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/render"
+	"github.com/berth/berth/spec"
 )
 
 // dialect is how one kind of route writes its rules.
@@ -19,13 +20,13 @@ type dialect struct {
 	// unweighed is the weight of one of several backends that has none.
 	unweighed int64
 	// require narrows a match to the requests with a header.
-	require func(match node, header render.CanaryHeader)
+	require func(match node, header spec.CanaryHeader)
 }
 
 var gateway = dialect{
 	rules: "rules", backends: "backendRefs", matches: "matches", unweighed: 1,
 	target: func(backend node) (node, string) { return backend, "name" },
-	require: func(match node, header render.CanaryHeader) {
+	require: func(match node, header spec.CanaryHeader) {
 		exact := node{"type": "Exact", "name": header.Name, "value": header.Value}
 		match["headers"] = list(append(mappings(match, "headers"), exact)...)
 	},
@@ -34,7 +35,7 @@ var gateway = dialect{
 var istio = dialect{
 	rules: "http", backends: "route", matches: "match",
 	target: func(backend node) (node, string) { return mapping(backend, "destination"), "host" },
-	require: func(match node, header render.CanaryHeader) {
+	require: func(match node, header spec.CanaryHeader) {
 		ensure(match, "headers")[strings.ToLower(header.Name)] = node{"exact": header.Value} // Istio takes only lower case
 	},
 }
@@ -92,7 +93,7 @@ func (d dialect) share(backends []node, stable int, canary node, percent int64) 
 }
 
 // headerRule returns a rule that takes those of another's requests that have the header.
-func (d dialect) headerRule(rule node, header render.CanaryHeader, canary node) node {
+func (d dialect) headerRule(rule node, header spec.CanaryHeader, canary node) node {
 	rule = clone(rule)
 	delete(rule, "name") // which must be unique
 	delete(canary, "weight")
