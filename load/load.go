@@ -82,11 +82,12 @@ func Stages(ctx context.Context, path string, options Options) ([]string, error)
 	return stageNames(r.withIncludes(root)), nil
 }
 
-// Parts returns the names that [Options.Only] can select, sorted. It overlooks mistakes.
-func Parts(ctx context.Context, path string, options Options) []string {
-	app := run(ctx, explainPolicy, atPath(path), options).app
+// Parts returns the names that [Options.Only] can select, sorted. It overlooks the mistakes that leave them known.
+func Parts(ctx context.Context, path string, options Options) ([]string, error) {
+	found := run(ctx, explainPolicy, atPath(path), options)
+	app := found.app
 	if app == nil {
-		return nil
+		return nil, errorOf(ctx, found.findings)
 	}
 	names := slices.Collect(maps.Keys(app.Services))
 	names = slices.AppendSeq(slices.AppendSeq(names, maps.Keys(app.Jobs)), maps.Keys(app.Charts))
@@ -94,7 +95,7 @@ func Parts(ctx context.Context, path string, options Options) []string {
 		names = append(names, group.Name)
 	}
 	slices.Sort(names)
-	return names
+	return names, nil
 }
 
 func errorOf(ctx context.Context, findings diag.List) error {

@@ -84,7 +84,7 @@ func mountedPaths(state *desired.State) map[string]map[string]string {
 			}
 		}
 	}
-	for _, pod := range podsByWorkload(state) {
+	for _, pod := range state.Pods() {
 		for _, volume := range pod.Spec.Volumes {
 			if volume.Secret != nil {
 				note(volume.Secret.SecretName, volume.Secret.Items)

@@ -7,14 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berth/berth/internal/engine"
-	"github.com/berth/berth/internal/engine/desired"
 	"github.com/berth/berth/internal/engine/history"
 	"github.com/berth/berth/internal/kinds"
-	"github.com/berth/berth/internal/pods"
-	"github.com/berth/berth/render"
 	"github.com/berth/berth/rollout"
 )
 
@@ -81,40 +76,11 @@ func (op *operation) imagesFrom(ctx context.Context) (*ProvenImages, error) {
 	if err != nil {
 		return nil, err
 	}
-	proof := &ProvenImages{Images: imagesByContainer(state), Revision: current}
+	proof := &ProvenImages{Images: state.Images(), Revision: current}
 	for _, w := range status.Workloads {
 		if proof.Images[w.Name] != nil && engine.Has(w.Object, kinds.Rolls) && w.Ready == 0 {
 			proof.Idle = append(proof.Idle, w.Name)
 		}
 	}
 	return proof, nil
-}
-
-// ImagesOf returns the images of a rendered app's services and jobs.
-func ImagesOf(app *render.Result) Images { return imagesByContainer(desired.FromRendered(app)) }
-
-func imagesByContainer(state *desired.State) Images {
-	images := Images{}
-	for name, pod := range podsByWorkload(state) {
-		images[name] = map[string]string{}
-		for _, container := range pods.Containers(pod) {
-			images[name][container.Name] = container.Image
-		}
-	}
-	return images
-}
-
-// podsByWorkload returns the pod of each service and job.
-func podsByWorkload(state *desired.State) map[string]*corev1.Pod {
-	all, objects := map[string]*corev1.Pod{}, state.ByRef()
-	for _, w := range state.Workloads {
-		if w.Job != nil {
-			all[w.Name] = &corev1.Pod{Spec: w.Job.Template.Spec.Template.Spec}
-		} else if o := objects[w.Ref]; o != nil {
-			if pod := pods.Of(o.Manifest); pod != nil {
-				all[w.Name] = pod
-			}
-		}
-	}
-	return all
 }

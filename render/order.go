@@ -12,7 +12,7 @@ import (
 )
 
 func (r *Result) graph() graph.Graph[*Object] {
-	members, isHook := make([]graph.Member[*Object], 0, len(r.Objects)), r.Hooks()
+	members, isHook := make([]graph.Member[*Object], 0, len(r.Objects)), r.hookSet()
 	var hooked []graph.Member[*Object]
 	charts := map[string]bool{}
 	for i, object := range r.Objects {
@@ -20,7 +20,7 @@ func (r *Result) graph() graph.Graph[*Object] {
 			charts[object.Group] = true
 		}
 		member := graph.Member[*Object]{Value: &r.Objects[i], Object: object.Unstructured, Group: cmp.Or(object.Workload, object.Group)}
-		if !isHook[i] {
+		if !isHook[object.Unstructured] {
 			members = append(members, member)
 			continue
 		}
@@ -73,9 +73,9 @@ func (r *Result) AddSyncWaves() {
 			}
 		}
 	}
-	isHook := r.Hooks()
-	for i, object := range r.Objects {
-		if isHook[i] {
+	isHook := r.hookSet()
+	for _, object := range r.Objects {
+		if isHook[object.Unstructured] {
 			continue // Argo CD orders hooks by their weights
 		}
 		wave := waves[object.Ref()]

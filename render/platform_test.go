@@ -183,21 +183,3 @@ func TestTheIssuerNeverGetsAnOwnCertificate(t *testing.T) {
 		}
 	}
 }
-
-func TestArgoCDPrunesConfigsAfterTheirPods(t *testing.T) {
-	t.Parallel()
-	const key = "argocd.argoproj.io/sync-options"
-	result := mustRender(t, withAPI("", "configs: {a: {}, b: {annotations: {"+key+": Delete=false}}}\n"+
-		"secrets: {c: {live: true, annotations: {"+key+": PruneLast=false}}}"))
-	result.AddPruneLast()
-	var got []string
-	for _, object := range result.Objects {
-		if options := object.GetAnnotations()[key]; options != "" {
-			got = append(got, object.GetName()[:1]+" "+options)
-		}
-	}
-	slices.Sort(got)
-	if diff := cmp.Diff([]string{"a PruneLast=true", "b Delete=false,PruneLast=true", "c PruneLast=false"}, got); diff != "" {
-		t.Error(diff)
-	}
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/chart"
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/engine/desired"
 	"github.com/berth/berth/load"
 	"github.com/berth/berth/release"
 	"github.com/berth/berth/render"
@@ -64,7 +65,7 @@ func (f *deployFlags) load(cmd *cobra.Command, inv *invocation) (*spec.App, erro
 			return nil, err
 		}
 	}
-	return app, chart.Fetch(ctx, app.Part(f.options.Only), f.charts.options(inv))
+	return app, chart.Fetch(ctx, partOf(app, f.options.Only), f.charts.options(inv))
 }
 
 // connect opens the app's cluster once, since that may ask someone to log in.
@@ -114,7 +115,7 @@ func (f *deployFlags) notePromotion(inv *invocation, app *spec.App, proven relea
 	if err != nil {
 		return err
 	}
-	own, part := release.ImagesOf(result), app.Part(f.options.Only)
+	own, part := desired.FromRendered(result).Images(), partOf(app, f.options.Only)
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		if service := part.Services[name]; (service == nil || service != app.Services[name]) && part.Jobs[name] == nil {
 			continue
@@ -148,7 +149,8 @@ func (f *descriptionFlags) parts(ctx context.Context) []string {
 	}
 	var names []string
 	for _, options.Stage = range stages {
-		names = append(names, load.Parts(ctx, f.path, options)...)
+		parts, _ := load.Parts(ctx, f.path, options)
+		names = append(names, parts...)
 	}
 	return names
 }

@@ -41,10 +41,10 @@ func (f *imageFlags) render(ctx context.Context, app *spec.App) (*render.Result,
 	}
 	registries := registry.New(registry.Options{})
 	if f.check {
-		report = reportOf(redact.Findings(registries.CheckApp(ctx, app.Part(f.only)), app.Sensitive))
+		report = reportOf(redact.Findings(registries.CheckApp(ctx, partOf(app, f.only)), app.Sensitive))
 	}
 	if f.pin && len(report.missing) == 0 {
-		err := registries.Pin(ctx, app.Part(f.only))
+		err := registries.Pin(ctx, partOf(app, f.only))
 		if found, ok := errors.AsType[diag.List](err); ok {
 			err = reportOf(redact.Findings(found, app.Sensitive)).err()
 		}

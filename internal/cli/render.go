@@ -114,7 +114,7 @@ func (f *renderFlags) run(ctx context.Context, inv *invocation) error {
 			inv.Warn("Argo CD does not know a group's ignore; list those fields under the Application's ignoreDifferences")
 		}
 		result.AddSyncWaves()
-		result.AddPruneLast()
+		rendered.AddPruneLast(result.Objects)
 	}
 	switch {
 	case f.other != "":

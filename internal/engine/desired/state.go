@@ -63,8 +63,11 @@ func FromRendered(app *render.Result) *State {
 	for _, group := range app.Groups {
 		s.Groups = append(s.Groups, history.Group{Group: group})
 	}
-	isHook := app.Hooks()
-	for i, rendered := range app.Objects {
+	isHook := map[*unstructured.Unstructured]bool{}
+	for _, hook := range app.Hooks() {
+		isHook[hook.Unstructured] = true
+	}
+	for _, rendered := range app.Objects {
 		o := &Object{Manifest: rendered.Unstructured, Ref: rendered.Ref(), Workload: rendered.Workload, Group: rendered.Group, Position: rendered.Position}
 		if rendered.Generated {
 			o.Base = rendered.Base
@@ -78,7 +81,7 @@ func FromRendered(app *render.Result) *State {
 			// A controller fills in the rules, and would take them back after every deploy.
 			o.Edit(func(role *unstructured.Unstructured) { delete(role.Object, "rules") })
 		}
-		if isHook[i] {
+		if isHook[rendered.Unstructured] {
 			s.Hooks = append(s.Hooks, o)
 		} else {
 			s.Objects = append(s.Objects, o)
