@@ -14,12 +14,10 @@ import (
 
 // History returns an app's revisions, oldest first. It reads their summaries and not their content.
 func (c *Client) History(ctx context.Context, app App) ([]Revision, error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
+	return query(ctx, c, app, func(ctx context.Context, op *operation) ([]Revision, error) { return op.history(ctx) })
+}
+
+func (op *operation) history(ctx context.Context) ([]Revision, error) {
 	index, err := op.store().Index(ctx)
 	if err != nil {
 		return nil, err

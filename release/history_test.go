@@ -184,6 +184,9 @@ func TestHistoryOfTheSecondReleaseIsStillRead(t *testing.T) {
 	trial := must(s.client.Status(t.Context(), s.app))(t).Canary
 	wantEqual(t, []any{trial.Phase, trial.Services[0].Weight}, []any{release.PhaseConfirm, 50})
 
+	migrate := must(s.client.Job(t.Context(), s.app, "migrate"))(t)
+	wantEqual(t, migrate.Template.Spec.Template.Spec.Containers[0].Image, "ghcr.io/acme/api:1")
+
 	must(s.client.AbortCanary(t.Context(), s.app, release.Options{Yes: true}))(t)
 	wantEqual(t, []any{s.image("api"), *s.deployment("worker").Spec.Replicas}, []any{"ghcr.io/acme/api:1", int32(2)})
 	wantEqual(t, s.names("StatefulSet"), []string{"StatefulSet/db"})

@@ -58,14 +58,7 @@ type WarningEvent struct {
 // StatusOf is [Client.Status] for the one of its Workloads that has a name, with its pods and recent warnings.
 // An empty name stands for the whole app.
 func (c *Client) StatusOf(ctx context.Context, app App, name string) (*Status, error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	status, err := op.status(ctx, name)
-	return status, op.public(err)
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (*Status, error) { return op.status(ctx, name) })
 }
 
 // narrow keeps the steps of one workload.

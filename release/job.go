@@ -6,15 +6,10 @@ import (
 	"github.com/berth/berth/render"
 )
 
-// Job returns a job as the current revision has it. It starts nothing.
+// Job returns a job as the current revision has it, or the stable one during a canary. It starts nothing.
 func (c *Client) Job(ctx context.Context, app App, name string) (*render.Job, error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	p, err := op.planRun(ctx, name)
-	if err != nil {
-		return nil, op.public(err)
-	}
-	return p.Runs[0].Job, nil
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (*render.Job, error) {
+		_, w, err := op.findJob(ctx, name)
+		return w.Job, err
+	})
 }

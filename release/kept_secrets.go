@@ -20,14 +20,9 @@ import (
 // KeptSecrets returns what the current revision's secrets hold in the cluster, by their names in the description
 // and without generated keys. It is meant for load.Options.KeptSecrets. An app that was never deployed has none.
 func (c *Client) KeptSecrets(ctx context.Context, app App) (map[string]spec.Content, error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	values, err := op.revisions().keptSecrets(ctx)
-	return values, op.public(err)
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (map[string]spec.Content, error) {
+		return op.revisions().keptSecrets(ctx)
+	})
 }
 
 func (r revisions) keptSecrets(ctx context.Context) (map[string]spec.Content, error) {

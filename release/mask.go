@@ -12,21 +12,19 @@ import (
 // Masker returns a function that masks the values of the app's Secrets in all revisions that are
 // kept. A Secret that is changed in place no longer has those that its running pods were started with.
 func (c *Client) Masker(ctx context.Context, app App) (func(string) string, error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (func(string) string, error) { return op.masker(ctx) })
+}
+
+func (op *operation) masker(ctx context.Context) (func(string) string, error) {
 	h, err := op.revisions().history(ctx)
 	if err != nil {
-		return nil, op.public(err)
+		return nil, err
 	}
 	changesInPlace := func(entry history.Entry) bool { return engine.Is(entry.Ref, kinds.Secret) && entry.Base == "" }
 	if !slices.ContainsFunc(h.Ledger.Inventory, changesInPlace) {
 		return op.report.secrets.Mask, nil
 	}
-	return op.report.secrets.Mask, op.public(engine.Each(h.Index.Headers, func(header history.Header) error {
+	return op.report.secrets.Mask, engine.Each(h.Index.Headers, func(header history.Header) error {
 		state, err := op.revisions().readIfSound(ctx, h, &header)
 		if state != nil && header.Number == h.Index.Current().Number {
 			if err = state.Resolve(ctx, op.api, op.app.Namespace); err == nil {
@@ -34,5 +32,5 @@ func (c *Client) Masker(ctx context.Context, app App) (func(string) string, erro
 			}
 		}
 		return err
-	}))
+	})
 }

@@ -56,6 +56,18 @@ func (c *Client) begin(app App, opts Options) (*operation, error) {
 	return c.newOperation(app, opts)
 }
 
+// query runs an operation that only reads.
+func query[T any](ctx context.Context, c *Client, app App, read func(context.Context, *operation) (T, error)) (result T, err error) {
+	op, err := c.begin(app, Options{})
+	if err != nil {
+		return result, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	result, err = read(ctx, op)
+	return result, op.public(err)
+}
+
 func (c *Client) beginWith(app *render.Result, opts Options) (*operation, error) {
 	if app == nil {
 		return nil, errors.New("no rendered app was given")

@@ -31,14 +31,7 @@ type ProvenImages struct {
 // ImagesFrom returns the images of the revision that an app is at. It returns an [ErrUnproven]
 // unless that revision succeeded, and the app runs its images and is healthy now.
 func (c *Client) ImagesFrom(ctx context.Context, app App) (*ProvenImages, error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	proof, err := op.imagesFrom(ctx)
-	return proof, op.public(err)
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (*ProvenImages, error) { return op.imagesFrom(ctx) })
 }
 
 func (op *operation) imagesFrom(ctx context.Context) (*ProvenImages, error) {

@@ -42,14 +42,11 @@ type Diff struct {
 }
 
 // Revision returns one revision in full, with secret values masked.
-func (c *Client) Revision(ctx context.Context, app App, number int) (_ *RevisionDetail, err error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = op.public(err) }()
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
+func (c *Client) Revision(ctx context.Context, app App, number int) (*RevisionDetail, error) {
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (*RevisionDetail, error) { return op.revision(ctx, number) })
+}
+
+func (op *operation) revision(ctx context.Context, number int) (*RevisionDetail, error) {
 	h, err := op.revisions().historyToShow(ctx)
 	if err != nil {
 		return nil, err
@@ -100,14 +97,11 @@ func (c *Client) Revision(ctx context.Context, app App, number int) (_ *Revision
 }
 
 // Diff compares two revisions as they are stored, with secret values masked.
-func (c *Client) Diff(ctx context.Context, app App, from, to int) (_ *Diff, err error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = op.public(err) }()
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
+func (c *Client) Diff(ctx context.Context, app App, from, to int) (*Diff, error) {
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (*Diff, error) { return op.diff(ctx, from, to) })
+}
+
+func (op *operation) diff(ctx context.Context, from, to int) (*Diff, error) {
 	h, err := op.revisions().historyToShow(ctx)
 	if err != nil {
 		return nil, err

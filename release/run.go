@@ -44,14 +44,23 @@ func (c *Client) Run(ctx context.Context, app App, job string, opts Options) (*O
 	return outcome, op.public(err)
 }
 
-func (op *operation) planRun(ctx context.Context, job string) (*plan.Plan, error) {
+// findJob returns a job of what runs, and a plan that changes nothing.
+func (op *operation) findJob(ctx context.Context, job string) (*plan.Plan, render.Workload, error) {
 	p, err := op.prepareCurrent(ctx, runPolicy, observe.Lister{}, func(*desired.Object) bool { return false })
 	if err != nil {
-		return nil, err
+		return nil, render.Workload{}, err
 	}
 	w := p.Desired.Workload(job)
 	if w.Job == nil {
-		return nil, noSuchWorkload(p, "job", job, func(w render.Workload) bool { return w.Job != nil })
+		return nil, w, noSuchWorkload(p, "job", job, func(w render.Workload) bool { return w.Job != nil })
+	}
+	return p, w, nil
+}
+
+func (op *operation) planRun(ctx context.Context, job string) (*plan.Plan, error) {
+	p, w, err := op.findJob(ctx, job)
+	if err != nil {
+		return nil, err
 	}
 	if h := p.History(); w.Job.When != "" && h.Ledger.Canary.IsActive() {
 		return nil, op.report.refuse(duringCanary(h, "the stable version of "+job+" would count as the last run"))

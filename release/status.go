@@ -23,14 +23,7 @@ import (
 
 // Status says how an app is doing. An unhealthy app is no error.
 func (c *Client) Status(ctx context.Context, app App) (*Status, error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	status, err := op.status(ctx, "")
-	return status, op.public(err)
+	return c.StatusOf(ctx, app, "")
 }
 
 // status is of the whole app if the name is empty.

@@ -32,7 +32,8 @@ func Check(ctx context.Context, client kubernetes.Interface, objects []Object, o
 	return CheckTargets(ctx, client, targets, opts)
 }
 
-// CheckTargets is [Check] for objects that have a Patience of their own. It calls no target's functions.
+// CheckTargets is [Check] for objects with rules of their own. Of a target, only Object, Patience, AwaitedSecrets,
+// ReadyWhen and FailedWhen count. The other fields, UntilStopped and UntilFinished too, are for [Watcher.Wait].
 func CheckTargets(ctx context.Context, client kubernetes.Interface, targets []Target, opts Options) ([]Status, error) {
 	c := &check{reader: newReader(client, opts), lists: map[scope]listing{}, budget: evidenceBudget, paid: map[string]bool{}}
 	statuses := make([]Status, len(targets))
