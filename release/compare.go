@@ -67,7 +67,7 @@ func (r *reporter) compareObjects(plan *Plan, then, now *desired.State) {
 		generations[o.Ref.Kind+"/"+o.Base] = o
 	}
 	for _, o := range now.Objects {
-		change := Change{Action: Create, Object: o.Ref, Workload: o.Workload, Group: o.Group, Position: o.Position, Generated: o.Base != ""}
+		change := Change{Action: Create, Object: o.Ref, Workload: o.Workload, Part: o.Group, Position: o.Position, Generated: o.Base != ""}
 		before, predecessor := old[o.Ref], generations[o.Ref.Kind+"/"+o.Base]
 		switch delete(old, o.Ref); {
 		case before != nil && before.NoValues:

@@ -69,7 +69,7 @@ func describeHooks(run *plan.HookRun) (jobs []JobRun) {
 	}
 	for _, s := range run.Steps {
 		if s.Has(kinds.RunsOnce) || !hasPods {
-			jobs = append(jobs, JobRun{Name: s.Ref.String(), When: string(when), Hook: string(run.Event), Group: run.Group})
+			jobs = append(jobs, JobRun{Name: s.Ref.String(), When: string(when), Hook: string(run.Event), Part: run.Group})
 		}
 	}
 	return jobs
@@ -121,7 +121,7 @@ func (r *reporter) problem(f engine.Finding) Problem {
 
 func (r *reporter) describeStep(s *plan.Step) Change {
 	change := Change{
-		Action: Action(s.Action), Object: s.Ref, Workload: s.Workload, Group: s.Group, Position: s.Position,
+		Action: Action(s.Action), Object: s.Ref, Workload: s.Workload, Part: s.Group, Position: s.Position,
 		Fields: r.fieldChanges(s.Ref, s.Differences), Effects: listOf(s.Effect()), Generated: s.Base != "",
 	}
 	for _, note := range s.Prelude.Notes {

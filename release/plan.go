@@ -68,8 +68,8 @@ type Change struct {
 	Object render.Ref `json:"object"`
 	// Workload names the service or job that the object belongs to, if any.
 	Workload string `json:"workload,omitempty"`
-	// Group names its chart or named group, if any.
-	Group    string        `json:"group,omitempty"`
+	// Part names its chart or named group, if any.
+	Part     string        `json:"part,omitempty"`
 	Position diag.Position `json:"position,omitzero"`
 	// Fields are the differences. A new object has none, except that a generated config or secret
 	// is compared with the one that it succeeds.
@@ -104,9 +104,9 @@ type JobRun struct {
 	When         string `json:"when,omitempty"`
 	Irreversible bool   `json:"irreversible,omitempty"`
 	// Hook is the event, such as "pre-upgrade", if this is a Helm hook. Its Name is then Kind/name,
-	// and Group names its chart or group, if it has one.
-	Hook  string `json:"hook,omitempty"`
-	Group string `json:"group,omitempty"`
+	// and Part names its chart or group, if it has one.
+	Hook string `json:"hook,omitempty"`
+	Part string `json:"part,omitempty"`
 	// Reason says why a planned job runs, such as "it has not run yet".
 	Reason string `json:"reason,omitempty"`
 	// State is empty in a plan, and otherwise "started", "succeeded" or "failed".

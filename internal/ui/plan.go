@@ -130,7 +130,7 @@ func objectName(change release.Change, appNamespace string) string {
 
 func jobNote(job release.JobRun) string {
 	if job.Hook != "" {
-		return strings.TrimSuffix("a "+job.Hook+" hook of "+job.Group, " of ")
+		return strings.TrimSuffix("a "+job.Hook+" hook of "+job.Part, " of ")
 	}
 	note := job.When + " the services"
 	if job.When == "during" {
