@@ -28,6 +28,10 @@ const (
 	DecisionAbort       = Decision(canary.Abort)
 )
 
+func (d Decision) isKnown() bool {
+	return d == DecisionPromote || d == DecisionPromoteFull || d == DecisionAbort
+}
+
 // PromoteCanaryOptions adjust [Client.PromoteCanary].
 type PromoteCanaryOptions struct {
 	Options
@@ -58,7 +62,7 @@ func (c *Client) AbortCanary(ctx context.Context, app App, opts Options) (*Outco
 		return nil, err
 	}
 	outcome, err := op.trial.decide(ctx, DecisionAbort, op.trial.planAbort)
-	if _, failed := errors.AsType[*FailedError](err); failed && outcome.Canary != nil && outcome.Canary.Task == string(canary.Done) &&
+	if _, failed := errors.AsType[*FailedError](err); failed && outcome.Canary != nil && outcome.Canary.Task == TaskDone &&
 		outcome.NotRolledBackCode != diag.RollbackFailed {
 		return outcome, nil
 	}
@@ -73,7 +77,7 @@ func (t *trial) read(ctx context.Context, decision Decision) (*observe.History, 
 	}
 	state, number := h.Ledger.Canary, h.Latest.Number
 	switch {
-	case decision != DecisionPromote && decision != DecisionPromoteFull && decision != DecisionAbort:
+	case !decision.isKnown():
 		return nil, fmt.Errorf("%q is no decision about a canary", decision)
 	case h.Latest.Manager != t.op.opts.Manager && !t.op.opts.TakeOver:
 		return nil, &ManagedError{App: App(t.op.app), Manager: h.Latest.Manager}

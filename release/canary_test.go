@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/release"
+	"github.com/berth/berth/render"
 	"github.com/berth/berth/tools/sandbox/sandboxtest"
 )
 
@@ -44,7 +45,7 @@ func (s *site) promoteCanary() (*release.Outcome, error) {
 }
 
 // interruptPromotion stops one as a task begins.
-func (s *site) interruptPromotion(task string) {
+func (s *site) interruptPromotion(task release.CanaryTask) {
 	ctx, stop := context.WithCancel(s.t.Context())
 	defer stop()
 	options := s.options(on(release.EventCanary, func(e release.Event) {
@@ -275,10 +276,17 @@ func TestOtherVerbsDuringACanary(t *testing.T) {
 		},
 		"abort, before a promotion rolls": func(t *testing.T, s *site) {
 			stable := s.pods("berth.dev/track=stable")[0].UID
-			s.interruptPromotion("unroute")
+			s.interruptPromotion(release.TaskUnroute)
 			must(s.client.AbortCanary(t.Context(), s.app, release.Options{}))(t)
 			wantEqual(t, s.pods("berth.dev/track=stable")[0].UID, stable)
 			s.settled(tried("1"))
+		},
+		"an unknown decision": func(t *testing.T, s *site) {
+			_, err := s.try(tried("2"), func(o *release.DeployOptions) {
+				o.Decide = func(int, int) release.Decision { return "later" }
+			})
+			wantError(t, err, release.ErrPaused)
+			wantText(t, dump(s.events(release.EventWarning)), "is no decision")
 		},
 		"abort, while a promotion settles": func(t *testing.T, s *site) {
 			var decision atomic.Value
@@ -290,7 +298,7 @@ func TestOtherVerbsDuringACanary(t *testing.T) {
 			s.settled(tried("1"))
 		},
 		"another version, after a promotion has rolled": func(t *testing.T, s *site) {
-			s.interruptPromotion("remove")
+			s.interruptPromotion(release.TaskRemove)
 			_, err := s.client.AbortCanary(t.Context(), s.app, release.Options{})
 			wantError(t, err, nil, "has begun to replace the stable pods")
 			s.remove("Deployment/api-canary") // as if the removal had got that far
@@ -342,6 +350,10 @@ func TestAPrometheusThatFailsIsNoEvidence(t *testing.T) {
 			`metrics: {prometheus: %q, token: {secret: prometheus}, of: {requests: 'all{track="$track"}', errors: 'failed{track="$track"}'}}`, echo.URL)
 	}
 	s.deploy(version("1"))
+	refused := s.plan(version("2"), func(o *release.DeployOptions) {
+		o.AllowMetrics = func(render.Metrics) error { return errors.New("not that one") }
+	})
+	wantEqual(t, refused.Problems[0].Code, diag.AddressNotAllowed)
 	outcome := s.fail(release.RolledBack, version("2"), func(o *release.DeployOptions) { o.Timeout = 30 * time.Second })
 	wantEqual(t, outcome.Plan.Warnings[0].Code, diag.MetricsUnreachable)
 	wantEqual(t, outcome.Failures[0].Diagnosis.Summary, "the canary's counters could not be read")

@@ -178,8 +178,14 @@ func TestHistoryOfTheSecondReleaseIsStillRead(t *testing.T) {
 	wantEqual(t, s.history(), []string{"1 succeeded", "2 rolled-back", "3 succeeded", "4 paused"})
 	failed := must(s.client.Revision(t.Context(), s.app, 2))(t)
 	wantEqual(t, []string{failed.Message, failed.Failures[0].Workload}, []string{"Try a tag that is not there", "worker"})
+	wantEqual(t, failed.Images["worker"], map[string]string{"worker": "ghcr.io/acme/worker:2-missing"})
+	scaled := must(s.client.Revision(t.Context(), s.app, 3))(t).Changed.Objects[0]
+	wantEqual(t, []any{scaled.Object.Group, scaled.Object.String(), scaled.Paths}, []any{"apps", "Deployment/worker", []string{"replicas"}})
 	trial := must(s.client.Status(t.Context(), s.app))(t).Canary
 	wantEqual(t, []any{trial.Phase, trial.Services[0].Weight}, []any{release.PhaseConfirm, 50})
+
+	migrate := must(s.client.Job(t.Context(), s.app, "migrate"))(t)
+	wantEqual(t, migrate.Template.Spec.Template.Spec.Containers[0].Image, "ghcr.io/acme/api:1")
 
 	must(s.client.AbortCanary(t.Context(), s.app, release.Options{Yes: true}))(t)
 	wantEqual(t, []any{s.image("api"), *s.deployment("worker").Spec.Replicas}, []any{"ghcr.io/acme/api:1", int32(2)})

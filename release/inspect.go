@@ -21,6 +21,7 @@ import (
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/internal/redact/podsecrets"
+	"github.com/berth/berth/render"
 )
 
 const (
@@ -47,25 +48,17 @@ type PodStatus struct {
 // WarningEvent is a Kubernetes event of the type Warning.
 type WarningEvent struct {
 	// Time is when it last happened.
-	Time time.Time `json:"time"`
-	// Object is Kind/name.
-	Object  string `json:"object"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-	Count   int32  `json:"count"`
+	Time    time.Time  `json:"time"`
+	Object  render.Ref `json:"object"`
+	Reason  string     `json:"reason"`
+	Message string     `json:"message"`
+	Count   int32      `json:"count"`
 }
 
 // StatusOf is [Client.Status] for the one of its Workloads that has a name, with its pods and recent warnings.
 // An empty name stands for the whole app.
 func (c *Client) StatusOf(ctx context.Context, app App, name string) (*Status, error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	status, err := op.status(ctx, name)
-	return status, op.public(err)
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (*Status, error) { return op.status(ctx, name) })
 }
 
 // narrow keeps the steps of one workload.
@@ -171,8 +164,9 @@ func (r *reporter) warningEvent(e corev1.Event) WarningEvent {
 	if len(message) > longestEvent {
 		message = strings.ToValidUTF8(message[:longestEvent], "") + "…"
 	}
+	about := e.InvolvedObject
 	return WarningEvent{
-		Time: last.UTC(), Object: diag.Printable(e.InvolvedObject.Kind + "/" + e.InvolvedObject.Name),
+		Time: last.UTC(), Object: printableRef(render.Ref{Group: about.GroupVersionKind().Group, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name}),
 		Reason: r.Printable(e.Reason), Message: message, Count: max(e.Count, series.Count, 1),
 	}
 }

@@ -24,15 +24,14 @@ const (
 	UnknownHealth Health = "unknown" // the status could not be read
 )
 
-// Health sums the status up.
-func (s *Status) Health() Health {
+func healthOf(workloads []WorkloadStatus) Health {
 	troubled := func(w WorkloadStatus) bool {
 		return w.State == rollout.Failed || w.State != rollout.Ready && len(w.Warnings) > 0
 	}
 	switch {
-	case s.Healthy:
+	case !slices.ContainsFunc(workloads, func(w WorkloadStatus) bool { return w.State != rollout.Ready }):
 		return Healthy
-	case slices.ContainsFunc(s.Workloads, troubled):
+	case slices.ContainsFunc(workloads, troubled):
 		return Unhealthy
 	}
 	return NotReady
@@ -44,8 +43,8 @@ type AppOverview struct {
 	Health Health `json:"health,omitempty"`
 	// Unready names the workloads that are not ready.
 	Unready []string `json:"unready,omitempty"`
-	// Unchecked says why the health is unknown.
-	Unchecked string `json:"unchecked,omitempty"`
+	// HealthError says why the health is unknown.
+	HealthError string `json:"healthError,omitempty"`
 }
 
 // Overview is [Client.List] with each app's health, which costs a [Client.Status] for each.
@@ -63,10 +62,10 @@ func (c *Client) Overview(ctx context.Context, namespace string) ([]AppOverview,
 			app.Revision = revision
 			status, err := c.Status(ctx, App{Name: revision.App, Namespace: revision.Namespace})
 			if err != nil {
-				app.Health, app.Unchecked = UnknownHealth, diag.Printable(err.Error())
+				app.Health, app.HealthError = UnknownHealth, diag.Printable(err.Error())
 				return ctx.Err()
 			}
-			app.Health = status.Health()
+			app.Health = status.Health
 			for _, w := range status.Workloads {
 				if w.State != rollout.Ready {
 					app.Unready = append(app.Unready, w.Name)

@@ -15,15 +15,15 @@ import (
 	"github.com/berth/berth/internal/engine/observe"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/pods"
-	"github.com/berth/berth/render"
 	"github.com/berth/berth/rollout"
 )
 
 // RevisionDetail is all that is known of one revision.
 type RevisionDetail struct {
 	Revision
-	// Images has those of each service and job, changed or not, by its name.
-	Images map[string][]string `json:"images,omitempty"`
+	// Images has those of each service and job, changed or not, and of any other object
+	// with pods as Kind/name.
+	Images Images `json:"images,omitempty"`
 	// Failures are the first few, with their evidence as it was then. They have no cure.
 	Failures []Failure `json:"failures,omitempty"`
 	// Diff leads from the revision that was in place before. It is nil if that is no longer kept.
@@ -42,14 +42,11 @@ type Diff struct {
 }
 
 // Revision returns one revision in full, with secret values masked.
-func (c *Client) Revision(ctx context.Context, app App, number int) (_ *RevisionDetail, err error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = op.public(err) }()
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
+func (c *Client) Revision(ctx context.Context, app App, number int) (*RevisionDetail, error) {
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (*RevisionDetail, error) { return op.revision(ctx, number) })
+}
+
+func (op *operation) revision(ctx context.Context, number int) (*RevisionDetail, error) {
 	h, err := op.revisions().historyToShow(ctx)
 	if err != nil {
 		return nil, err
@@ -58,7 +55,7 @@ func (c *Client) Revision(ctx context.Context, app App, number int) (_ *Revision
 	if err != nil {
 		return nil, err
 	}
-	detail := &RevisionDetail{Revision: revisionOf(record.Header), Images: map[string][]string{}}
+	detail := &RevisionDetail{Revision: revisionOf(record.Header), Images: Images{}}
 	detail.Current = number == h.Index.Current().Number
 	for _, header := range slices.Backward(h.Index.Headers) {
 		if header.Number >= number || header.State == history.RolledBack {
@@ -87,8 +84,9 @@ func (c *Client) Revision(ctx context.Context, app App, number int) (_ *Revision
 			if o.Is(kinds.Job) && o.Workload != "" {
 				name = diag.Printable(o.Workload)
 			}
-			for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
-				detail.Images[name] = append(detail.Images[name], op.report.Printable(c.Image))
+			detail.Images[name] = map[string]string{}
+			for _, c := range pods.Containers(pod) {
+				detail.Images[name][diag.Printable(c.Name)] = op.report.Printable(c.Image)
 			}
 		}
 	}
@@ -99,14 +97,11 @@ func (c *Client) Revision(ctx context.Context, app App, number int) (_ *Revision
 }
 
 // Diff compares two revisions as they are stored, with secret values masked.
-func (c *Client) Diff(ctx context.Context, app App, from, to int) (_ *Diff, err error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = op.public(err) }()
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
+func (c *Client) Diff(ctx context.Context, app App, from, to int) (*Diff, error) {
+	return query(ctx, c, app, func(ctx context.Context, op *operation) (*Diff, error) { return op.diff(ctx, from, to) })
+}
+
+func (op *operation) diff(ctx context.Context, from, to int) (*Diff, error) {
 	h, err := op.revisions().historyToShow(ctx)
 	if err != nil {
 		return nil, err
@@ -195,7 +190,7 @@ func (r *reporter) evidenceOf(failures []Failure) (stored []history.Failure) {
 // failureOf masks again, for what has become a secret since, and trusts nothing that is stored to be printable.
 func (r *reporter) failureOf(f history.Failure) Failure {
 	clean := diag.Printable
-	ref := render.Ref{Group: clean(f.Object.Group), Kind: clean(f.Object.Kind), Namespace: clean(f.Object.Namespace), Name: clean(f.Object.Name)}
+	ref := printableRef(f.Object)
 	return Failure{Workload: clean(f.Workload), Object: ref, Unchanged: f.Unchanged, Diagnosis: &rollout.Diagnosis{
 		Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, Cause: rollout.Cause(clean(f.Cause)), Summary: r.Printable(f.Summary),
 		Evidence: mapped(f.Evidence, r.Printable), Pod: clean(f.Pod), Container: clean(f.Container), Position: diag.Position{File: clean(f.File), Line: f.Line},

@@ -49,8 +49,7 @@ func (op *operation) planScale(ctx context.Context, opts ScaleOptions) (*plan.Pl
 	if err != nil {
 		return nil, err
 	} else if manager := h.Latest.Manager; manager != op.opts.Manager && !op.opts.TakeOver {
-		return nil, op.report.refuse(engine.Problem.Of(diag.NotOwned, "%s is managed by %s", op.app, cmp.Or(manager, "the command line")).
-			Cured("set replicas in its description there, as with kubectl edit app " + op.app.Name))
+		return nil, &ManagedError{App: App(op.app), Manager: manager}
 	}
 	if trial := h.Ledger.Canary; trial.IsActive() && trial.Rolled {
 		return nil, op.report.refuse(engine.Problem.Of(diag.CanaryInProgress, "revision %d is half promoted", h.Latest.Number).Cured("deploy it again or roll back, and then scale"))
@@ -98,7 +97,7 @@ func (op *operation) findScalable(state *desired.State, name string) (*desired.O
 		}
 		scaler := slices.IndexFunc(state.Objects, func(other *desired.Object) bool { return plan.ScaleTarget(other.Manifest) == o.Ref })
 		switch problem := func(why, cure string) error {
-			return op.report.refuse(engine.Problem.Of(diag.Scaled, "%s %s", state.NameOf(o), why).Cured(cure))
+			return op.report.refuse(engine.Problem.Of(diag.NotScalable, "%s %s", state.NameOf(o), why).Cured(cure))
 		}; {
 		case o.Is(kinds.DaemonSet):
 			return nil, problem("has one pod on each node", "choose its nodes in the description")

@@ -1,8 +1,10 @@
 package release_test
 
 import (
+	"errors"
 	"testing"
 
+	"github.com/berth/berth/diag"
 	"github.com/berth/berth/release"
 )
 
@@ -24,7 +26,7 @@ func TestAScaleHoldsUntilTheDescriptionsNumberChanges(t *testing.T) {
 	wantEqual(t, must(s.scale(3))(t).State, release.Unchanged)
 	s.settled(api("1"))
 	wantText(t, dump(s.plan(api("1")).Warnings), "stays at 3 replicas")
-	wantEqual(t, s.status().Workloads[0].Scaled, new(int64(3)))
+	wantEqual(t, s.status().Workloads[0].ScaledTo, new(int32(3)))
 
 	s.deploy(api("2"))
 	s.wantReplicas(3)
@@ -50,7 +52,7 @@ func TestAScaleIsReset(t *testing.T) {
 	must(s.scale(2))(t)
 	must(s.client.Scale(t.Context(), s.app, release.ScaleOptions{ResetAll: true}))(t)
 	s.wantReplicas(1)
-	wantEqual(t, s.status().Workloads[0].Scaled, nil)
+	wantEqual(t, s.status().Workloads[0].ScaledTo, nil)
 	s.settled(api("1"))
 }
 
@@ -88,9 +90,12 @@ func TestAScaleSaysWhatToDoInstead(t *testing.T) {
 	s.deploy(api("1", "replicas: {min: 1, max: 3}", "resources: {cpu: 250m}"))
 	_, err := s.scale(2)
 	wantError(t, err, nil, "autoscaled", "replicas.min")
+	blocked, _ := errors.AsType[*release.BlockedError](err)
+	wantEqual(t, blocked.Problems[0].Code, diag.NotScalable)
 
 	s = newSite(t)
 	s.deploy(api("1"), func(o *release.DeployOptions) { o.Manager = "operator" })
 	_, err = s.scale(2)
-	wantError(t, err, nil, "managed by operator", "kubectl edit app shop")
+	managed, _ := errors.AsType[*release.ManagedError](err)
+	wantEqual(t, managed, &release.ManagedError{App: s.app, Manager: "operator"})
 }

@@ -23,14 +23,7 @@ import (
 
 // Status says how an app is doing. An unhealthy app is no error.
 func (c *Client) Status(ctx context.Context, app App) (*Status, error) {
-	op, err := c.begin(app, Options{})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	status, err := op.status(ctx, "")
-	return status, op.public(err)
+	return c.StatusOf(ctx, app, "")
 }
 
 // status is of the whole app if the name is empty.
@@ -81,13 +74,19 @@ func (op *operation) status(ctx context.Context, name string) (*Status, error) {
 	if err := op.judgeSchedules(ctx, env, p, status.Workloads); err != nil {
 		return nil, err
 	}
+	for _, row := range status.Workloads {
+		if d := row.Diagnosis; d != nil {
+			d.Remedy = p.Desired.Remedy(p.Step(row.Object).Object, d.Remedy)
+		}
+	}
 	if name != "" {
 		row := &status.Workloads[0]
 		if err := op.inspect(ctx, env, p.Step(row.Object), row); err != nil {
 			return nil, err
 		}
 	}
-	status.Healthy = !slices.ContainsFunc(status.Workloads, func(w WorkloadStatus) bool { return w.State != rollout.Ready })
+	status.Health = healthOf(status.Workloads)
+	status.Healthy = status.Health == Healthy
 	for _, s := range steps {
 		for _, a := range s.Additions() {
 			status.Additions = append(status.Additions, Addition{Object: s.Ref, Path: op.report.Printable(a.Path), Editor: op.report.Printable(a.Editor)})
@@ -150,7 +149,7 @@ func health(ctx context.Context, env apply.Env, p *plan.Plan, steps []*plan.Step
 			row.Status, shown = missing(s.Ref), s.Manifest
 		}
 		if s.Scale != nil {
-			row.Scaled = &s.Scale.Replicas
+			row.ScaledTo = new(int32(s.Scale.Replicas))
 			row.Warnings = append(row.Warnings, fmt.Sprintf("berth scale has set its replicas to %d, until --reset", s.Scale.Replicas))
 		}
 		if pod := pods.Of(shown); pod != nil {

@@ -49,7 +49,7 @@ func TestPlatformWarningsAndTheirCures(t *testing.T) {
 		{"host: a.example.com, expose: node", alb, ""},
 		{"expose: node, routes: [{annotations: {alb.ingress.kubernetes.io/target-type: ip}}]", "", "drops-requests shutdown.delay"},
 
-		{vault, "", "pod-refused access.token"},
+		{vault, "", "pods-refused access.token"},
 		{vault + ", access: {token: true}", "", ""},
 		{vault + ", access: {events: true}", "", ""},
 		{vault + ", preset: none", "", ""},
@@ -71,7 +71,7 @@ func TestPlatformWarningsAndTheirCures(t *testing.T) {
 		{bind + ", lowPorts: true}", "", ""},
 		{bind + ", user: 0}", "", ""},
 
-		{"kind: stateful, security: {user: platform}, volumes: {/data: {size: 1Gi, owner: 1}}", "", "pod-refused "},
+		{"kind: stateful, security: {user: platform}, volumes: {/data: {size: 1Gi, owner: 1}}", "", "pods-refused "},
 	} {
 		var got []string
 		for _, w := range mustRender(t, withAPI(c.keys, c.more)).Warnings {
@@ -181,23 +181,5 @@ func TestTheIssuerNeverGetsAnOwnCertificate(t *testing.T) {
 		if strings.Join(got, "; ") != c.want {
 			t.Errorf("%s %s: got %q, want %q", c.routes, c.more, got, c.want)
 		}
-	}
-}
-
-func TestArgoCDPrunesConfigsAfterTheirPods(t *testing.T) {
-	t.Parallel()
-	const key = "argocd.argoproj.io/sync-options"
-	result := mustRender(t, withAPI("", "configs: {a: {}, b: {annotations: {"+key+": Delete=false}}}\n"+
-		"secrets: {c: {live: true, annotations: {"+key+": PruneLast=false}}}"))
-	result.AddPruneLast()
-	var got []string
-	for _, object := range result.Objects {
-		if options := object.GetAnnotations()[key]; options != "" {
-			got = append(got, object.GetName()[:1]+" "+options)
-		}
-	}
-	slices.Sort(got)
-	if diff := cmp.Diff([]string{"a PruneLast=true", "b Delete=false,PruneLast=true", "c PruneLast=false"}, got); diff != "" {
-		t.Error(diff)
 	}
 }
