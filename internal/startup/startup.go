@@ -15,9 +15,9 @@ import (
 )
 
 // The heap may grow to earlyHeap for the first few collections. Most commands then end without one, and a large render
-// with two or three. A program that runs on gets the runtime's default back.
+// with a few. A program that runs on gets the runtime's default back.
 const (
-	earlyHeap        = 28 << 20
+	earlyHeap        = 24 << 20
 	earlyCollections = 3
 )
 
