@@ -28,12 +28,12 @@ services:
 -- secrets/vars.yaml --
 vars: {DB_PASSWORD: hunter22, UNUSED: spare-one}
 `)
-	for want, vars := range map[string]map[string]string{"hunter22": nil, "given-instead": {"DB_PASSWORD": "given-instead"}} {
+	for want, vars := range map[string]map[string]string{"hunter22 spare-one": nil, "given-instead hunter22 spare-one": {"DB_PASSWORD": "given-instead"}} {
 		app, err := load.File(t.Context(), path, load.Options{Vars: vars})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if !slices.Equal(app.Sensitive, []string{want}) {
+		if !slices.Equal(app.Sensitive, strings.Fields(want)) {
 			t.Errorf("masked: %q, want %q", app.Sensitive, want)
 		}
 	}

@@ -38,6 +38,15 @@ func findSharing(root *tree.Node, vars *variables) sharing {
 		delete(t.inSecret, name)
 	}
 
+	// One that nothing uses any more is still in the cluster, and so in the plan that removes it.
+	for name := range declared {
+		for _, value := range []string{vars.declared[name].Text, vars.given[name]} {
+			if t.inSecret[name] && strings.TrimSpace(value) != "" {
+				t.values[value] = true
+			}
+		}
+	}
+
 	var s sharing
 	warned := map[tree.Place]bool{}
 	eachValue(others, func(n *tree.Node) {
