@@ -167,22 +167,45 @@ func TestAFailedRotationSaysThatTheValueIsNew(t *testing.T) {
 func TestARenamedSecretDoesNotGiveADatabaseANewPassword(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	app := func(secret, key string) string {
-		return api("1", "kind: stateful", "port: 5432", "volumes: {/data: {size: 1Gi}}", "env: {PASSWORD: {secret: "+secret+", key: "+key+"}}") +
-			"\nsecrets: {" + secret + ": {generate: {" + key + ": 32}}}"
+	app := func(password, secrets string) string {
+		return api("1", "kind: stateful", "port: 5432", "volumes: {/data: {size: 1Gi}}", "env: {PASSWORD: "+password+"}") + "\nsecrets: {" + secrets + "}"
 	}
-	wantRisk := func(description, former string) {
+	wantRisk := func(description, former string, options ...option) {
 		t.Helper()
-		_, err := s.try(description)
-		wantError(t, err, release.ErrNotConfirmed, "gives api a new", "may expect "+former)
+		_, err := s.try(description, options...)
+		wantError(t, err, release.ErrNotConfirmed, "gives api the generated", "may expect "+former)
 	}
-	s.deploy(app("db", "PASSWORD"))
-	wantRisk(app("pg", "PASSWORD"), "that of Secret/db")
-	wantRisk(app("db", "PASS"), "its PASSWORD")
-	wantEqual(t, s.plan(strings.Replace(app("db", "PASSWORD"), ": 32", ": 32, SALT: 16", 1)).Risks, nil)
+	first, renamed := app("{secret: db, key: A}", "db: {generate: {A: 32}}"), app("{secret: pg, key: B}", "pg: {generate: {B: 32}}")
+	s.deploy(app("{secret: db, key: A}", "db: {data: {A: written}}"))
+	wantRisk(renamed, "the value that PASSWORD has now")
+	s.deploy(first)
+
+	wantRisk(renamed, "A of Secret/db")
+	wantRisk(renamed, "A of Secret/db", only("api"))
+	wantRisk(app("{secret: pg, key: A}", "pg: {generate: {A: 32}}"), "A of Secret/db")
+	wantRisk(app("{secret: db, key: B}", "db: {generate: {B: 32}}"), "A of Secret/db")
+	wantRisk(app("{secret: db, key: B}", "db: {generate: {A: 32, B: 32}}"), "A of Secret/db")
 
 	s.delete(release.DeleteOptions{})
-	wantRisk(app("pg", "PASSWORD"), "that of Secret/db")
-	s.deploy(app("pg", "PASSWORD"), yes)
-	s.settled(app("pg", "PASSWORD"))
+	wantEqual(t, s.plan(first).Risks, nil)
+	wantRisk(renamed, "A of Secret/db")
+	s.deploy(renamed, yes)
+	s.settled(renamed)
+}
+
+func TestADatabaseMayGetAFurtherGeneratedValue(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	app := func(env, keys string) string {
+		return api("1", "kind: stateful", "port: 5432", "volumes: {/data: {size: 1Gi}}", "env: {"+env+"}") + "\nsecrets: {db: {generate: {" + keys + "}}}"
+	}
+	s.deploy(app("A: {secret: db, key: A}", "A: 32, UNREAD: 32"))
+	wantEqual(t, s.plan(app("A: {secret: db, key: A}, B: {secret: db, key: B}", "A: 32, B: 32")).Risks, nil)
+
+	whole := func(keys string) string {
+		return strings.Replace(app("", keys), "env: {}", "envFrom: [{secret: db}]", 1)
+	}
+	s.deploy(whole("A: 32, UNREAD: 32"))
+	wantEqual(t, s.plan(whole("A: 32, B: 32, UNREAD: 32")).Risks, nil)
+	wantText(t, dump(s.plan(whole("B: 32, UNREAD: 32")).Risks), "may expect A of Secret/db")
 }

@@ -3,6 +3,7 @@ package release_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/release"
@@ -90,9 +91,12 @@ func TestKeptClaimsAreMissedUnderANewName(t *testing.T) {
 		wantError(t, err, release.ErrNotConfirmed, "empty volume", "its data is in PersistentVolumeClaim/data-db-0")
 	}
 	s.deploy(app("db", "/data: {size: 1Gi}"))
+	_, err := s.try(app("postgres", "/data: {size: 1Gi}"), only("postgres"))
+	wantError(t, err, release.ErrNotConfirmed, "its data is in PersistentVolumeClaim/data-db-0")
 	s.deploy(idle("web"))
 	wantRisk(app("postgres", "/data: {size: 1Gi}"))
-	wantEqual(t, s.plan(app("search", "/index: {size: 1Gi}")).Risks, nil)
+	wantRisk(app("postgres", "/srv: {size: 1Gi}"))
+	wantEqual(t, s.plan(strings.Replace(app("search", "/index: {size: 1Gi, name: data}"), "db:1", "search:1", 1)).Risks, nil)
 
 	s.delete(release.DeleteOptions{})
 	wantRisk(app("postgres", "/data: {size: 1Gi}"))
@@ -116,10 +120,50 @@ func TestTwoPodsAreNotPutOnTheClaimOfOne(t *testing.T) {
 	}
 	s.deploy(app("db", "1", "{size: 1Gi}"))
 	wantRisk(app("postgres", "2", "{claim: data-db-0}"))
+	_, err := s.try(app("db", "1", "{size: 1Gi}") + "\n  backup: {replicas: 1, port: 80, image: 'backup:1', volumes: {/in: {claim: data-db-0}}}")
+	wantError(t, err, release.ErrNotConfirmed, "2 pods of backup and db write to")
 	s.deploy(app("postgres", "1", "{claim: data-db-0}"))
 	wantRisk(app("postgres", "2", "{claim: data-db-0}"))
-	wantEqual(t, s.plan(app("postgres", "2", "{claim: data-db-0, readOnly: true}")).Risks, nil)
-
-	_, err := s.client.Scale(t.Context(), s.app, release.ScaleOptions{Replicas: map[string]int{"postgres": 2}})
+	_, err = s.client.Scale(t.Context(), s.app, release.ScaleOptions{Replicas: map[string]int{"postgres": 2}})
 	wantError(t, err, release.ErrNotConfirmed, "2 pods of postgres")
+
+	const declared = "\nclaims: {data-db-0: 1Gi, media-2024: 1Gi}"
+	s.deploy(app("postgres", "2", "{claim: data-db-0, readOnly: true}") + declared)
+	wantRisk(app("postgres", "2", "{claim: data-db-0}") + declared)
+	wantEqual(t, s.plan(app("postgres", "2", "{claim: media-2024}, /old: {claim: data-db-0, readOnly: true}")+declared).Risks, nil)
+
+	s.deploy(app("postgres", "2", "{claim: data-db-0}")+declared, yes)
+	s.settled(app("postgres", "2", "{claim: data-db-0}") + declared)
+	s.deploy(app("postgres", "1", "{claim: data-db-0}") + declared)
+	_, err = s.rollback(release.RollbackOptions{})
+	wantError(t, err, release.ErrNotConfirmed, "2 pods of postgres")
+}
+
+func TestAKeptClaimIsAskedAboutOnce(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	service := func(name string) string {
+		return "  " + name + ": {kind: stateful, replicas: 1, port: 80, image: '" + name + ":1', volumes: {/data: {size: 1Gi}}}\n"
+	}
+	s.deploy(idle("web") + "  db: {replicas: 1, port: 80, image: 'db:1', volumes: {/data: {claim: store}}}\nclaims: {store: 1Gi}")
+	s.deploy(idle("web"))
+	s.fail(release.RolledBack, idle("web")+strings.Replace(service("redis"), ":1", ":1-missing", 1), yes)
+	_, err := s.try(idle("web") + service("redis"))
+	wantError(t, err, release.ErrNotConfirmed, "its data is in PersistentVolumeClaim/store")
+	s.deploy(idle("web")+service("redis"), yes)
+	wantEqual(t, s.plan(idle("web")+service("redis")+service("minio")).Risks, nil)
+
+	time.Sleep(time.Second) // a claim's age is in whole seconds
+	s.deploy(idle("web")+service("valkey"), yes)
+	wantText(t, dump(s.plan(idle("web")+service("redis")).Warnings), "goes back to PersistentVolumeClaim/data-redis-0", "stays in PersistentVolumeClaim/data-valkey-0")
+}
+
+func TestAnotherAppsKeptClaimIsNamed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	db := "services: {db: {kind: stateful, replicas: 1, port: 80, image: 'db:1', volumes: {/data: {size: 1Gi}}}}"
+	s.deploy(db)
+	s.delete(release.DeleteOptions{})
+	wantEqual(t, s.plan(db).Warnings, nil)
+	wantText(t, dump(s.named("other").plan(db).Warnings), "it would run on PersistentVolumeClaim/data-db-0", s.app.Namespace+"/shop")
 }

@@ -55,6 +55,9 @@ func (s *State) Names() (names []string) {
 // IsHeld reports whether a service, job, chart or group stays as the current revision has it.
 func (s *State) IsHeld(name string) bool { return s.part != nil && !s.part.has(name) }
 
+// IsDropped reports whether an object is held, though the description no longer has its service, chart or group.
+func (s *State) IsDropped(o *Object) bool { return o.Held && s.dropped.holds(o) }
+
 // Only returns a whole state that has a part of this one, with the configs, secrets and claims that
 // it uses, and all else from the current revision. That rest is Held.
 func (s *State) Only(part Part, current *State) (*State, error) {
@@ -66,6 +69,10 @@ func (s *State) Only(part Part, current *State) (*State, error) {
 		return current
 	}
 	merged := &State{Stage: s.Stage, source: s.source, part: part, RuntimeSecrets: s.RuntimeSecrets}
+	merged.dropped = slices.DeleteFunc(current.Names(), func(name string) bool {
+		_, described := s.byName[name]
+		return described || s.findGroup(name) != nil
+	})
 	var workloads []render.Workload
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Names(), current.Names())))) {
 		if w, ok := pick(name).byName[name]; ok {

@@ -31,9 +31,10 @@ type State struct {
 	// Digest covers all of it, once it is resolved.
 	Digest string
 
-	byName map[string]render.Workload
-	part   Part           // nil unless the rest is held
-	source *render.Result // nil for a stored revision
+	byName  map[string]render.Workload
+	part    Part           // nil unless the rest is held
+	dropped Part           // what is held, though the description no longer has it
+	source  *render.Result // nil for a stored revision
 }
 
 // New returns a state without objects.

@@ -138,10 +138,14 @@ type Writer struct {
 	Namespace string       `json:"namespace"`
 	Claim     pods.Storage `json:"claim"`
 	Image     string       `json:"image"`
+	// Path is where it had the claim mounted.
+	Path string `json:"path,omitempty"`
 	// Revision is the last one in which it is known to have run.
 	Revision int `json:"revision"`
 	// Proven says that it has been part of a good revision.
 	Proven bool `json:"proven,omitempty"`
+	// LeftBy is a later revision that was allowed to start a workload on an empty volume in the claim's place.
+	LeftBy int `json:"leftBy,omitempty"`
 }
 
 // Entry is an object that may exist because of some revision.

@@ -18,7 +18,7 @@ import (
 
 // findEmptyVolumes finds the workloads that would leave their data behind and start on an empty volume.
 func findEmptyVolumes(ctx context.Context, g *guard.Guard, p *Plan) error {
-	undesired := undesiredWorkloads(p)
+	undesired := slices.Concat(undesiredWorkloads(p), droppedWorkloads(p))
 	mountsOf := map[*unstructured.Unstructured][]pods.Mount{}
 	for _, old := range undesired {
 		mountsOf[old] = pods.Mounts(old)
@@ -73,35 +73,6 @@ func findMovedData(ctx context.Context, g *guard.Guard, p *Plan, s *Step, undesi
 	return nil
 }
 
-// keptVolumes returns the volumes that a new workload may have had before it was removed, or the app was deleted.
-func keptVolumes(ctx context.Context, g *guard.Guard, p *Plan, s *Step, now []pods.Mount) (kept []pods.Mount, _ error) {
-	if !s.Is(kinds.StatefulSet) && (!s.Has(kinds.Rolls) || len(pods.StorageOf(s.Manifest)) == 0) {
-		return nil, nil
-	}
-	claims, err := g.Claims(ctx, s.Ref.Namespace)
-	for _, claim := range claims {
-		ref := engine.RefOf(claim)
-		if !p.History().Entries[ref].Retired && engine.OwnerOf(claim) != p.App || p.Step(ref) != nil {
-			continue
-		}
-		was := pods.Mount{Storage: cmp.Or(pods.PerPodStorage(ref.Name), pods.Storage{Name: ref.Name})}
-		if volume, ok := strings.CutSuffix(was.Storage.Name, "-"+s.Ref.Name); ok && was.Storage.PerPod && s.Is(kinds.StatefulSet) {
-			was.Volume = volume
-			kept = append(kept, was)
-			continue
-		}
-		// A claim's name begins with its volume's, which comes from the mount path. After a delete, any claim may be meant.
-		i := slices.IndexFunc(now, func(m pods.Mount) bool { return m.Storage.PerPod && strings.HasPrefix(ref.Name, m.Volume+"-") })
-		if p.Policy.FromHistory || p.History().LastGood() != nil && i < 0 || isMountedByApp(p, ref) {
-			continue
-		} else if i >= 0 {
-			was.Path = now[i].Path
-		}
-		kept = append(kept, was)
-	}
-	return slices.Compact(kept), engine.IgnoreForbidden(err)
-}
-
 // looksRenamed guesses from their mounts whether a new workload is an old one under another name.
 func looksRenamed(before, now []pods.Mount) bool {
 	return slices.ContainsFunc(before, func(was pods.Mount) bool {
@@ -139,11 +110,29 @@ func compareVolume(ctx context.Context, g *guard.Guard, p *Plan, s *Step, was po
 		existing, _ := claimsOf(ctx, g, s.Ref.Namespace, m.Storage) // the list has been read
 		return slices.ContainsFunc(existing, func(claim *unstructured.Unstructured) bool { return !isFromFailedAttempt(p, claim, left[0]) })
 	})
-	if len(empty) > 0 {
-		i := slices.IndexFunc(empty, func(m pods.Mount) bool { return m.Path == was.Path })
-		p.Findings.Add(startsEmpty(p, s, was, empty[max(i, 0)], left))
+	if len(empty) == 0 {
+		return warnOfOlderData(ctx, g, p, s, was, now, left[0])
+	}
+	i := slices.IndexFunc(empty, func(m pods.Mount) bool { return m.Path == was.Path })
+	p.Findings.Add(startsEmpty(p, s, was, empty[max(i, 0)], left))
+	for _, claim := range left {
+		p.leftBehind = append(p.leftBehind, engine.RefOf(claim))
 	}
 	return nil
+}
+
+// warnOfOlderData warns of a workload that goes back to a kept claim, as when a rename is undone.
+func warnOfOlderData(ctx context.Context, g *guard.Guard, p *Plan, s *Step, was pods.Mount, now []pods.Mount, newer *unstructured.Unstructured) error {
+	i := slices.IndexFunc(now, func(m pods.Mount) bool { return m.Path == was.Path && m.Storage != pods.Storage{} })
+	// Without an image, the mount is of a workload that went earlier.
+	if i < 0 || was.Image == "" {
+		return nil
+	}
+	older, err := claimsOf(ctx, g, s.Ref.Namespace, now[i].Storage)
+	if len(older) > 0 && p.History().Entries[engine.RefOf(older[0])].Retired {
+		p.Findings.Add(s.Finding(engine.Warning, diag.DataKept, "it goes back to %s, and what was written since stays in %s", withSize(older[0]), withSize(newer)))
+	}
+	return err
 }
 
 // isFromFailedAttempt reports whether a claim is what an earlier try at the same move has left: no

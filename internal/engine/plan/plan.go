@@ -62,6 +62,8 @@ type Plan struct {
 	ResumesCanary, AbortsCanary bool
 
 	byRef map[render.Ref]*Step
+	// leftBehind holds the claims in whose place the plan starts a workload on an empty volume.
+	leftBehind []render.Ref
 }
 
 // New returns a plan in which every step leaves its object as it is.
@@ -97,7 +99,7 @@ func Make(ctx context.Context, api engine.DryRunner, in Input) (*Plan, error) {
 	g := newGuard(api, p)
 	for _, decide := range []func(context.Context, *guard.Guard, *Plan) error{
 		guardReplacements, guardScaleDowns, planRemovals, planTakeovers, readdressRemovals, planHandovers,
-		findEmptyVolumes, findSharedVolumes, findRenamedValues, findWriters,
+		findEmptyVolumes, findSharedVolumes, findSwappedValues, findWriters,
 	} {
 		if err := decide(ctx, g, p); err != nil {
 			return nil, err

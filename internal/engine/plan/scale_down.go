@@ -58,20 +58,21 @@ func guardScaleDowns(ctx context.Context, g *guard.Guard, p *Plan) error {
 // mostReplicas returns the replicas that a StatefulSet is left with, by its step or by a changed autoscaler's maximum.
 func mostReplicas(p *Plan, set *Step, after *unstructured.Unstructured) int64 {
 	replicas := fields.Number(after, "spec", "replicas")
-	if most := autoscaledTo(p, set); most > 0 {
+	if most := autoscalerMaxima(p)[set.Ref]; most > 0 {
 		return min(replicas, most)
 	}
 	return replicas
 }
 
-// autoscaledTo returns the maximum of a workload's autoscaler, if the plan writes one.
-func autoscaledTo(p *Plan, workload *Step) int64 {
+// autoscalerMaxima returns the maximum of each autoscaler that the plan writes, by its workload.
+func autoscalerMaxima(p *Plan) map[render.Ref]int64 {
+	maxima := map[render.Ref]int64{}
 	for _, s := range p.Steps {
-		if s.Writes() && s.Is(kinds.Autoscaler) && ScaleTarget(s.Manifest) == workload.Ref {
-			return fields.Number(s.Manifest, "spec", "maxReplicas")
+		if s.Writes() && s.Is(kinds.Autoscaler) {
+			maxima[ScaleTarget(s.Manifest)] = fields.Number(s.Manifest, "spec", "maxReplicas")
 		}
 	}
-	return 0
+	return maxima
 }
 
 // ScaleTarget returns the Deployment or StatefulSet of an autoscaler.

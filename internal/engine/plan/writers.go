@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/internal/retry"
+	"github.com/berth/berth/render"
 )
 
 // findWriters notes which images have run on which claims, before the pods that show it are replaced.
@@ -48,7 +49,14 @@ func findWriters(ctx context.Context, g *guard.Guard, p *Plan) error {
 			if i < 0 {
 				i, p.Writers = len(p.Writers), append(p.Writers, writer)
 			}
-			p.Writers[i].Revision, p.Writers[i].Proven = revision, p.Writers[i].Proven || h.IsSettled()
+			writer.Path, writer.Revision, writer.Proven = m.Path, revision, p.Writers[i].Proven || h.IsSettled()
+			p.Writers[i] = writer
+		}
+	}
+	// The ledger is stored only once the user has agreed to the plan.
+	for i, w := range p.Writers {
+		if slices.ContainsFunc(p.leftBehind, func(claim render.Ref) bool { return claim.Namespace == w.Namespace && w.Claim.Includes(claim.Name) }) {
+			p.Writers[i].LeftBy = p.Revision()
 		}
 	}
 	return nil

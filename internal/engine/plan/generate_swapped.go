@@ -1,0 +1,172 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/engine/desired"
+	"github.com/berth/berth/internal/engine/guard"
+	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/pods"
+	"github.com/berth/berth/render"
+)
+
+// secretKey names one value.
+type secretKey struct {
+	secret render.Ref
+	key    string
+}
+
+func (k secretKey) String() string { return k.key + " of " + k.secret.String() }
+
+// findSwappedValues finds a workload that would get a generated value in place of another, as when a secret or a key
+// is renamed. The data on its claim may still expect the old one.
+func findSwappedValues(ctx context.Context, g *guard.Guard, p *Plan) error {
+	if p.Policy.FromHistory || !slices.ContainsFunc(p.Steps, (*Step).Generates) || !p.ChangesObjects() {
+		return nil
+	}
+	for _, s := range p.Steps {
+		if !s.Has(kinds.Rolls) || len(pods.StorageOf(s.Manifest)) == 0 {
+			continue
+		}
+		gained, former := swappedValue(p, s)
+		if former == "" {
+			continue
+		}
+		if found, err := hasClaims(ctx, g, s); err != nil {
+			return err
+		} else if found {
+			p.Findings.Add(cmp.Or(p.Step(gained.secret), s).Finding(engine.Risk, diag.GeneratedValueLost, "gives %s the generated %s, while its data may expect %s",
+				p.Desired.NameOf(s.Object), gained, former).Cured("keep the old name, or tell the database the new value afterwards"))
+		}
+	}
+	return nil
+}
+
+// swappedValue returns a generated value that a workload begins to read, and names what that takes the place of, if anything.
+func swappedValue(p *Plan, s *Step) (gained secretKey, former string) {
+	pod, old := pods.Of(s.Manifest), formerPod(p, s)
+	now := valuesRead(pod, s.Ref.Namespace, func(ref render.Ref) map[string]int { return describedKeys(p, ref) })
+	before := valuesRead(old, s.Ref.Namespace, func(ref render.Ref) map[string]int { return desired.GeneratedKeys(p.Snapshot.Live.Objects[ref]) })
+	if old == nil {
+		// Nothing says what it read before it was removed. It may have been any value that the description has dropped.
+		before = slices.DeleteFunc(liveValues(p, s.Ref.Namespace), func(k secretKey) bool {
+			return describedKeys(p, k.secret)[k.key] > 0 && !slices.Contains(now, k)
+		})
+	}
+	lost := slices.IndexFunc(before, func(k secretKey) bool { return !slices.Contains(now, k) })
+	for _, k := range now {
+		if slices.Contains(before, k) {
+			continue
+		} else if lost >= 0 {
+			return k, before[lost].String()
+		} else if name := takenVariable(p, old, pod, k); name != "" {
+			return k, "the value that " + name + " has now"
+		}
+	}
+	return secretKey{}, ""
+}
+
+// formerPod returns the pod that has run on a workload's claims until now, or nil.
+func formerPod(p *Plan, s *Step) *corev1.Pod {
+	switch {
+	case !s.Changes():
+		return pods.Of(s.Manifest)
+	case s.Live != nil:
+		return pods.Of(s.Live)
+	}
+	for _, old := range undesiredWorkloads(p) {
+		if old.GetNamespace() == s.Ref.Namespace && slices.ContainsFunc(slices.Collect(maps.Values(pods.StorageOf(old))), s.mounts) {
+			return pods.Of(old)
+		}
+	}
+	return nil
+}
+
+// describedKeys returns the keys that the description generates in a Secret.
+func describedKeys(p *Plan, ref render.Ref) map[string]int {
+	s := p.Step(ref)
+	if s == nil {
+		return nil
+	}
+	keys := desired.GeneratedKeys(s.Manifest)
+	maps.DeleteFunc(keys, func(key string, _ int) bool { return s.generation.dropped[key] > 0 })
+	return keys
+}
+
+// valuesRead returns the generated values that a pod reads. The pod may be nil.
+func valuesRead(pod *corev1.Pod, namespace string, keysOf func(render.Ref) map[string]int) (values []secretKey) {
+	if pod == nil {
+		return nil
+	}
+	for _, use := range pods.References(pod) {
+		if use.Kind != kinds.Secret.Kind {
+			continue
+		}
+		ref := engine.Ref(kinds.Secret, namespace, use.Name)
+		for _, key := range slices.Sorted(maps.Keys(keysOf(ref))) {
+			if use.Key == "" || use.Key == key {
+				values = append(values, secretKey{ref, key})
+			}
+		}
+	}
+	return values
+}
+
+func liveValues(p *Plan, namespace string) (values []secretKey) {
+	for ref, live := range p.Snapshot.Live.Objects {
+		if engine.Is(ref, kinds.Secret) && ref.Namespace == namespace {
+			for key := range desired.GeneratedKeys(live) {
+				values = append(values, secretKey{ref, key})
+			}
+		}
+	}
+	slices.SortFunc(values, func(a, b secretKey) int { return cmp.Compare(a.String(), b.String()) })
+	return values
+}
+
+// takenVariable names an environment variable that gets a generated value, and had another until now.
+func takenVariable(p *Plan, old, pod *corev1.Pod, k secretKey) string {
+	if old == nil {
+		return ""
+	}
+	// A written value stays when its key moves to generate, though the Secret's name loses its suffix.
+	reads := func(env corev1.EnvVar) bool {
+		if env.ValueFrom == nil || env.ValueFrom.SecretKeyRef == nil {
+			return false
+		}
+		from := env.ValueFrom.SecretKeyRef
+		base := p.History().Entries[engine.Ref(kinds.Secret, k.secret.Namespace, from.Name)].Base
+		return from.Key == k.key && cmp.Or(base, from.Name) == k.secret.Name
+	}
+	had := variablesOf(old)
+	for _, env := range variablesOf(pod) {
+		if reads(env) && slices.ContainsFunc(had, func(was corev1.EnvVar) bool { return was.Name == env.Name && !reads(was) }) {
+			return env.Name
+		}
+	}
+	return ""
+}
+
+func variablesOf(pod *corev1.Pod) (all []corev1.EnvVar) {
+	for _, c := range pods.Containers(pod) {
+		all = append(all, c.Env...)
+	}
+	return all
+}
+
+// hasClaims reports whether a workload mounts a claim that exists.
+func hasClaims(ctx context.Context, g *guard.Guard, s *Step) (bool, error) {
+	for _, storage := range pods.StorageOf(s.Manifest) {
+		if claims, err := claimsOf(ctx, g, s.Ref.Namespace, storage); err != nil || len(claims) > 0 {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
