@@ -192,6 +192,21 @@ jobs:
 	wantError(t, err, release.ErrNoCanary)
 }
 
+func TestAPromotionDoesNotAskWhatItsDeployHas(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	version := func(tag, db string) string {
+		return tried(tag) + "\n  " + db + ": {kind: stateful, replicas: 1, port: 80, image: 'db:1', shutdown: {delay: 0}, volumes: {/data: {size: 1Gi}}}"
+	}
+	s.deploy(version("1", "db"))
+	_, err := s.try(version("2", "postgres"))
+	wantError(t, err, release.ErrNotConfirmed, "empty volume")
+	s.pause(version("2", "postgres"), yes)
+	s.pause(version("2", "postgres"))
+	must(s.promoteCanary())(t)
+	wantEqual(t, s.names("StatefulSet"), []string{"StatefulSet/postgres"})
+}
+
 func TestAFailingTestKeepsAllTrafficFromTheCanary(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -193,6 +193,27 @@ func TestARenamedSecretDoesNotGiveADatabaseANewPassword(t *testing.T) {
 	s.settled(renamed)
 }
 
+func TestAKeyKeepsItsValueBetweenGenerateAndData(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	app := func(secret string) string {
+		return api("1", "replicas: 0", "envFrom: [{secret: db}]") + "\nsecrets: {db: " + secret + "}"
+	}
+	generated, written := app("{generate: {A: 32}}"), app("{data: {A: hunter22}}")
+	s.deploy(generated)
+	_, err := s.try(written)
+	wantError(t, err, release.ErrNotConfirmed, "replaces the generated A of Secret/db with a written value")
+	s.deploy(written, yes)
+	s.deploy(app("{data: {A: another}}"))
+	s.deploy(written)
+
+	_, err = s.try(generated)
+	wantError(t, err, release.ErrNotConfirmed, "replaces the written A with the value that Secret/db has kept")
+	s.deploy(written, func(o *release.DeployOptions) { o.DeleteData = true })
+	s.deploy(generated)
+	wantEqual(t, s.plan(written).Risks, nil)
+}
+
 func TestADatabaseMayGetAFurtherGeneratedValue(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -201,6 +222,9 @@ func TestADatabaseMayGetAFurtherGeneratedValue(t *testing.T) {
 	}
 	s.deploy(app("A: {secret: db, key: A}", "A: 32, UNREAD: 32"))
 	wantEqual(t, s.plan(app("A: {secret: db, key: A}, B: {secret: db, key: B}", "A: 32, B: 32")).Risks, nil)
+	sidecar := "sidecars: {exporter: {image: 'exporter:1', env: {A: {secret: db, key: UNREAD}}}}\n    port: 5432"
+	wantEqual(t, s.plan(strings.Replace(app("A: {secret: db, key: A}", "A: 32, UNREAD: 32"), "port: 5432", sidecar, 1)).Risks, nil)
+	wantText(t, dump(s.plan(app("A: {secret: db, key: UNREAD}", "A: 32, UNREAD: 32")).Risks), "may expect A of Secret/db")
 
 	whole := func(keys string) string {
 		return strings.Replace(app("", keys), "env: {}", "envFrom: [{secret: db}]", 1)

@@ -3,7 +3,6 @@ package release_test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/release"
@@ -153,9 +152,10 @@ func TestAKeptClaimIsAskedAboutOnce(t *testing.T) {
 	s.deploy(idle("web")+service("redis"), yes)
 	wantEqual(t, s.plan(idle("web")+service("redis")+service("minio")).Risks, nil)
 
-	time.Sleep(time.Second) // a claim's age is in whole seconds
 	s.deploy(idle("web")+service("valkey"), yes)
 	wantText(t, dump(s.plan(idle("web")+service("redis")).Warnings), "goes back to PersistentVolumeClaim/data-redis-0", "stays in PersistentVolumeClaim/data-valkey-0")
+	s.deploy(idle("web") + service("redis"))
+	wantEqual(t, s.plan(idle("web")+service("valkey")).Risks, nil)
 }
 
 func TestAnotherAppsKeptClaimIsNamed(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/engine/guard"
+	"github.com/berth/berth/internal/engine/history"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/pods"
 )
@@ -139,7 +140,10 @@ func warnOfOlderData(ctx context.Context, g *guard.Guard, p *Plan, s *Step, was 
 // good revision has it, and it is newer than the one with the data.
 func isFromFailedAttempt(p *Plan, claim, withData *unstructured.Unstructured) bool {
 	entry := p.History().Entries[engine.RefOf(claim)]
-	return !p.Policy.FromHistory && entry.Retired && entry.Good == nil && !claim.GetCreationTimestamp().Time.Before(withData.GetCreationTimestamp().Time)
+	proven := slices.ContainsFunc(p.History().Ledger.Writers, func(w history.Writer) bool {
+		return w.Proven && w.Namespace == claim.GetNamespace() && w.Claim.Includes(claim.GetName())
+	})
+	return !p.Policy.FromHistory && entry.Retired && entry.Good == nil && !proven && !claim.GetCreationTimestamp().Time.Before(withData.GetCreationTimestamp().Time)
 }
 
 func startsEmpty(p *Plan, s *Step, was, now pods.Mount, left []*unstructured.Unstructured) engine.Finding {
@@ -147,7 +151,11 @@ func startsEmpty(p *Plan, s *Step, was, now pods.Mount, left []*unstructured.Uns
 	for i, claim := range left {
 		names[i] = withSize(claim)
 	}
-	risk := engine.Risk.Of(diag.EmptyVolume, "would start %s on an empty volume at %s, while its data is in %s", p.Desired.NameOf(s.Object), now.Path, strings.Join(names, ", ")).
+	place := strings.Join(names, ", ")
+	if now.Storage.Overlaps(was.Storage) && was.SubPath != "" {
+		place += ", under " + was.SubPath
+	}
+	risk := engine.Risk.Of(diag.EmptyVolume, "would start %s on an empty volume at %s, while its data is in %s", p.Desired.NameOf(s.Object), now.Path, place).
 		About(s.Ref, p.Desired.Locate(s.Object, now.Container, "volumes", now.Path))
 	key, value := "claim", left[0].GetName()
 	switch {

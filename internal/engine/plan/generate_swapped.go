@@ -28,7 +28,8 @@ func (k secretKey) String() string { return k.key + " of " + k.secret.String() }
 // findSwappedValues finds a workload that would get a generated value in place of another, as when a secret or a key
 // is renamed. The data on its claim may still expect the old one.
 func findSwappedValues(ctx context.Context, g *guard.Guard, p *Plan) error {
-	if p.Policy.FromHistory || !slices.ContainsFunc(p.Steps, (*Step).Generates) || !p.ChangesObjects() {
+	generates := func(s *Step) bool { return s.Is(kinds.Secret) && len(desired.GeneratedKeys(s.Manifest)) > 0 }
+	if p.Policy.FromHistory || p.ResumesCanary || !p.ChangesObjects() || !slices.ContainsFunc(p.Steps, generates) {
 		return nil
 	}
 	for _, s := range p.Steps {
@@ -145,20 +146,28 @@ func takenVariable(p *Plan, old, pod *corev1.Pod, k secretKey) string {
 		base := p.History().Entries[engine.Ref(kinds.Secret, k.secret.Namespace, from.Name)].Base
 		return from.Key == k.key && cmp.Or(base, from.Name) == k.secret.Name
 	}
-	had := variablesOf(old)
-	for _, env := range variablesOf(pod) {
-		if reads(env) && slices.ContainsFunc(had, func(was corev1.EnvVar) bool { return was.Name == env.Name && !reads(was) }) {
-			return env.Name
+	for _, c := range pods.Containers(pod) {
+		had := formerVariables(old, pod, c.Name)
+		for _, env := range c.Env {
+			if reads(env) && slices.ContainsFunc(had, func(was corev1.EnvVar) bool { return was.Name == env.Name && !reads(was) }) {
+				return env.Name
+			}
 		}
 	}
 	return ""
 }
 
-func variablesOf(pod *corev1.Pod) (all []corev1.EnvVar) {
-	for _, c := range pods.Containers(pod) {
-		all = append(all, c.Env...)
+// formerVariables returns those that a container had in an old pod. The main one is renamed with its service.
+func formerVariables(old, pod *corev1.Pod, container string) []corev1.EnvVar {
+	for _, c := range pods.Containers(old) {
+		if c.Name == container {
+			return c.Env
+		}
 	}
-	return all
+	if len(old.Spec.Containers) > 0 && len(pod.Spec.Containers) > 0 && pod.Spec.Containers[0].Name == container {
+		return old.Spec.Containers[0].Env
+	}
+	return nil
 }
 
 // hasClaims reports whether a workload mounts a claim that exists.

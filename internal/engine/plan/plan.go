@@ -99,7 +99,7 @@ func Make(ctx context.Context, api engine.DryRunner, in Input) (*Plan, error) {
 	g := newGuard(api, p)
 	for _, decide := range []func(context.Context, *guard.Guard, *Plan) error{
 		guardReplacements, guardScaleDowns, planRemovals, planTakeovers, readdressRemovals, planHandovers,
-		findEmptyVolumes, findSharedVolumes, findSwappedValues, findWriters,
+		findEmptyVolumes, findSharedVolumes, findSwappedValues, findReplacedValues, findWriters,
 	} {
 		if err := decide(ctx, g, p); err != nil {
 			return nil, err
@@ -110,6 +110,9 @@ func Make(ctx context.Context, api engine.DryRunner, in Input) (*Plan, error) {
 		return nil, err
 	}
 	p.Findings.Add(slices.Concat(warnOfDroppedHooks(p), warnOfUpgrades(p), findRisks(p), lostValues(p))...)
+	if p.ResumesCanary {
+		p.Findings = slices.DeleteFunc(p.Findings, wasAccepted)
+	}
 	return p, nil
 }
 

@@ -11,6 +11,11 @@ import (
 	"github.com/berth/berth/render"
 )
 
+// wasAccepted reports whether a finding is a risk of the description itself, which the user agreed to when its canary began.
+func wasAccepted(f engine.Finding) bool {
+	return f.Severity == engine.Risk && slices.Contains([]diag.Code{diag.EmptyVolume, diag.ClaimShared, diag.MassRemoval}, f.Code)
+}
+
 // findRisks returns the reasons, beside empty volumes, why a plan needs an explicit yes. Each completes "the plan".
 func findRisks(p *Plan) engine.Findings {
 	switch {
