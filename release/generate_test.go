@@ -209,7 +209,7 @@ func TestAKeyKeepsItsValueBetweenGenerateAndData(t *testing.T) {
 
 	_, err = s.try(generated)
 	wantError(t, err, release.ErrNotConfirmed, "replaces the written A with the value that Secret/db has kept")
-	s.deploy(written, func(o *release.DeployOptions) { o.DeleteData = true })
+	s.remove("Secret/db")
 	s.deploy(generated)
 	wantEqual(t, s.plan(written).Risks, nil)
 }

@@ -36,7 +36,7 @@ func findReplacedValues(ctx context.Context, g *guard.Guard, p *Plan) error {
 					Cured("keep the key under generate"))
 			default:
 				p.Findings.Add(s.Finding(engine.Risk, diag.GeneratedValueLost, "replaces the written %s with the value that %s has kept from earlier", key, s.Ref).
-					Cured("to keep the written value, first deploy it as it was, with --delete-data"))
+					Cured("to keep the written value, first delete " + s.Ref.String()))
 			}
 		}
 	}
