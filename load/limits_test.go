@@ -46,7 +46,8 @@ func pastALimit() []struct{ name, archive, want string } {
 		{"script that joins", "-- berth.star --\ns = 'x' * 1000000\ns.join(s.elems())", "berth.star:2:7: the script is past its budget of 96 MiB"},
 		{"script that replaces", "-- berth.star --\ns = 'x' * 1000000\ns.replace('x', s)", "make fewer or smaller values"},
 		{"script of a dict in itself", "-- berth.star --\nd = {'a': 0}\nd.update(a = d, **{str(i): i for i in range(100000)})\nservice('a', env = d)", "budget of 96 MiB"},
-		{"script of long numbers", "-- berth.star --\nservice('a', args = [int('9' * 10000)] * 100000)", "budget of 96 MiB"},
+		// Digits are slow to write, so texts fill most of the budget. On a busy machine the time would run out first.
+		{"script of long numbers", "-- berth.star --\nheld = ['x' * 10000000 for i in range(9)]\nservice('a', args = [int('9' * 10000)] * 2000)", "berth.star:2:8: service: the script is past its budget of 96 MiB"},
 		{"module that cannot be frozen", "-- berth.star --\nload('a.star', 'a')\n-- a.star --\ndef f():\n    def g(): return g\n    return g\na = f()", "10000 levels for one value"},
 		{"script that hoards", "-- berth.star --\nall = []\nwhile True:\n    all.append('x' * 100000)", "budget of 96 MiB"},
 	}
