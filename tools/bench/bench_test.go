@@ -30,7 +30,7 @@ func TestReport(t *testing.T) {
 
 | Goal for berth | At most | Measured | |
 | --- | --: | --: | --- |
-| Unchanged: time, to Helm's | 0.2 | 0.1 | met |
+| Unchanged: time, to Helm's | 0.06 | 0.1 | **missed** |
 | Unchanged: requests | 40 | 41 | **missed** |
 | Unchanged: writes | 0 | 0 | met |
 `
