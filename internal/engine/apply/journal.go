@@ -134,7 +134,7 @@ func (j *Journal) forget(ref render.Ref) {
 	j.locked(func() {
 		delete(j.inventory, ref)
 		j.record.Ledger.Writers = slices.DeleteFunc(slices.Clone(j.record.Ledger.Writers), func(w history.Writer) bool {
-			return engine.Is(ref, kinds.Claim) && w.Namespace == ref.Namespace && w.Claim.Includes(ref.Name) && !j.hasClaimOf(w)
+			return engine.Is(ref, kinds.Claim) && w.RanOn(ref) && !j.hasClaimOf(w)
 		})
 	})
 }

@@ -148,6 +148,11 @@ type Writer struct {
 	LeftBy int `json:"leftBy,omitempty"`
 }
 
+// RanOn reports whether a claim is the writer's, or one of them.
+func (w Writer) RanOn(claim render.Ref) bool {
+	return w.Namespace == claim.Namespace && w.Claim.Includes(claim.Name)
+}
+
 // Entry is an object that may exist because of some revision.
 type Entry struct {
 	render.Ref

@@ -139,10 +139,9 @@ func warnOfOlderData(ctx context.Context, g *guard.Guard, p *Plan, s *Step, was 
 // isFromFailedAttempt reports whether a claim is what an earlier try at the same move has left: no
 // good revision has it, and it is newer than the one with the data.
 func isFromFailedAttempt(p *Plan, claim, withData *unstructured.Unstructured) bool {
-	entry := p.History().Entries[engine.RefOf(claim)]
-	proven := slices.ContainsFunc(p.History().Ledger.Writers, func(w history.Writer) bool {
-		return w.Proven && w.Namespace == claim.GetNamespace() && w.Claim.Includes(claim.GetName())
-	})
+	ref := engine.RefOf(claim)
+	entry := p.History().Entries[ref]
+	proven := slices.ContainsFunc(p.History().Ledger.Writers, func(w history.Writer) bool { return w.Proven && w.RanOn(ref) })
 	return !p.Policy.FromHistory && entry.Retired && entry.Good == nil && !proven && !claim.GetCreationTimestamp().Time.Before(withData.GetCreationTimestamp().Time)
 }
 

@@ -85,12 +85,22 @@ func deletesDroppedKeys(p *Plan) bool {
 
 // sourceOfValues returns the live Secret or else, for one that had written values until now, its last generation.
 func (x examiner) sourceOfValues(ctx context.Context, s *Step) (*unstructured.Unstructured, error) {
-	for _, entry := range x.plan.History().Ledger.Inventory {
-		if s.Live == nil && engine.Is(entry.Ref, kinds.Secret) && entry.Base == s.Ref.Name && entry.Namespace == s.Ref.Namespace && !entry.Retired {
-			return x.api.Get(ctx, kinds.Secret.At(entry.Namespace, entry.Name))
+	if s.Live == nil {
+		if written, found := writtenSecret(x.plan, s); found {
+			return x.api.Get(ctx, written)
 		}
 	}
 	return s.Live, nil
+}
+
+// writtenSecret returns the Secret, with a suffix, that has held the written values of a step's secret until now.
+func writtenSecret(p *Plan, s *Step) (kinds.Address, bool) {
+	for _, entry := range p.History().Ledger.Inventory {
+		if engine.Is(entry.Ref, kinds.Secret) && entry.Base == s.Ref.Name && entry.Namespace == s.Ref.Namespace && !entry.Retired {
+			return kinds.Secret.At(entry.Namespace, entry.Name), true
+		}
+	}
+	return kinds.Address{}, false
 }
 
 // into returns a manifest with the values. A live Secret's win, since another process may have made them first.

@@ -45,17 +45,14 @@ func findReplacedValues(ctx context.Context, g *guard.Guard, p *Plan) error {
 
 // replacedSecret returns the Secret in use whose place a step takes, and the keys that one of the two generates.
 func replacedSecret(p *Plan, s *Step) (kinds.Address, map[string]int) {
-	h := p.History()
 	if s.Base != "" {
 		ref := engine.Ref(kinds.Secret, s.Ref.Namespace, s.Base)
-		if !h.Entries[ref].Retired {
+		if !p.History().Entries[ref].Retired {
 			return kinds.Secret.At(ref.Namespace, ref.Name), desired.GeneratedKeys(p.Snapshot.Live.Objects[ref])
 		}
 	} else if s.Live != nil && s.Generates() {
-		for _, entry := range h.Ledger.Inventory {
-			if engine.Is(entry.Ref, kinds.Secret) && entry.Base == s.Ref.Name && entry.Namespace == s.Ref.Namespace && !entry.Retired {
-				return kinds.Secret.At(entry.Namespace, entry.Name), describedKeys(p, s.Ref)
-			}
+		if written, found := writtenSecret(p, s); found {
+			return written, describedKeys(p, s.Ref)
 		}
 	}
 	return kinds.Address{}, nil

@@ -38,7 +38,7 @@ func keptVolumes(ctx context.Context, g *guard.Guard, p *Plan, s *Step, now []po
 		known := false
 		for _, w := range h.Ledger.Writers {
 			last := pods.Mount{Storage: w.Claim, Path: w.Path, Image: w.Image}
-			if w.Namespace == ref.Namespace && w.Claim.Includes(ref.Name) && !isGivenUp(h.Index, w) && looksRenamed([]pods.Mount{last}, now) {
+			if w.RanOn(ref) && !isGivenUp(h.Index, w) && looksRenamed([]pods.Mount{last}, now) {
 				was.Storage, was.Path, known = w.Claim, w.Path, true
 			}
 		}

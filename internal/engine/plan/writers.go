@@ -14,7 +14,6 @@ import (
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/internal/retry"
-	"github.com/berth/berth/render"
 )
 
 // findWriters notes which images have run on which claims, before the pods that show it are replaced.
@@ -55,7 +54,7 @@ func findWriters(ctx context.Context, g *guard.Guard, p *Plan) error {
 	}
 	// The ledger is stored only once the user has agreed to the plan.
 	for i, w := range p.Writers {
-		if slices.ContainsFunc(p.leftBehind, func(claim render.Ref) bool { return claim.Namespace == w.Namespace && w.Claim.Includes(claim.Name) }) {
+		if slices.ContainsFunc(p.leftBehind, w.RanOn) {
 			p.Writers[i].LeftBy = p.Revision()
 		}
 	}
