@@ -1,13 +1,13 @@
 package release_test
 
 import (
-	"net"
 	"testing"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/release"
 	"github.com/berth/berth/rollout"
+	"github.com/berth/berth/tools/sandbox/port"
 )
 
 func TestStatus(t *testing.T) {
@@ -41,10 +41,10 @@ func TestStatus(t *testing.T) {
 func TestUnreachableClusterAndBadCredentialsGetOneLine(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	must(0, listener.Close())(t)
-	_, err := s.through(&rest.Config{Host: "https://" + listener.Addr().String()}).try(api("1"))
-	wantError(t, err, nil, "cannot reach the cluster at https://"+listener.Addr().String(), "refused")
+	closed := must(port.Reserve())(t)
+	defer closed.Release()
+	_, err := s.through(&rest.Config{Host: "https://" + closed.String()}).try(api("1"))
+	wantError(t, err, nil, "cannot reach the cluster at https://"+closed.String(), "refused")
 
 	expired := rest.AnonymousClientConfig(s.Config)
 	expired.BearerToken = "expired"

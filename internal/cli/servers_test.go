@@ -26,6 +26,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/berth/berth/internal/chartsource/charttest"
+	"github.com/berth/berth/tools/sandbox/port"
 )
 
 // registry starts an image registry at $REGISTRY, and one that is out of order at $BROKEN.
@@ -71,9 +72,10 @@ func writeKubeconfig(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	switch args[1] {
 	case "refused":
-		listener := listen()
-		cluster.Server = "https://" + listener.Addr().String()
-		ts.Check(listener.Close())
+		closed, err := port.Reserve()
+		ts.Check(err)
+		ts.Defer(closed.Release)
+		cluster.Server = "https://" + closed.String()
 	case "silent":
 		cluster.Server = "https://" + listen().Addr().String()
 	case "untrusted":

@@ -29,6 +29,7 @@ import (
 	"github.com/berth/berth/diag"
 	"github.com/berth/berth/internal/registry"
 	"github.com/berth/berth/spec"
+	"github.com/berth/berth/tools/sandbox/port"
 )
 
 func must(t *testing.T, err error) {
@@ -86,18 +87,21 @@ func TestCheck(t *testing.T) {
 		}
 		store(w, r)
 	})
-	closed := httptest.NewServer(nil)
-	closed.Close()
+	closed, err := port.Reserve()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer closed.Release()
 
 	want := map[string]string{
-		host + "/api:1":                            "exists " + digest,
-		host + "/api:gone@" + digest:               "exists " + digest,
-		noHead + "/api:1":                          "exists " + digest,
-		host + "/api:2":                            "missing ",
-		host + "/other:1":                          "missing ",
-		host + "/API:1":                            "not a valid image name",
-		serve(t, http.NotFound) + "/api:1":         "answered 404",
-		closed.Listener.Addr().String() + "/api:1": "cannot be reached",
+		host + "/api:1":                    "exists " + digest,
+		host + "/api:gone@" + digest:       "exists " + digest,
+		noHead + "/api:1":                  "exists " + digest,
+		host + "/api:2":                    "missing ",
+		host + "/other:1":                  "missing ",
+		host + "/API:1":                    "not a valid image name",
+		serve(t, http.NotFound) + "/api:1": "answered 404",
+		closed.String() + "/api:1":         "cannot be reached",
 	}
 	images := []string{host + "/api:1"}
 	for image := range want {

@@ -1,8 +1,10 @@
 package sandbox
 
 import (
-	"net"
+	"context"
 	"strconv"
+
+	"github.com/berth/berth/tools/sandbox/port"
 )
 
 const (
@@ -22,15 +24,16 @@ var components = []string{etcd, apiServer, controllerManager, scheduler}
 
 type ports struct{ api, etcd, etcdPeer string }
 
-func freePorts() (ports, error) {
+// reservePorts holds the ports until ctx ends, since the API server may be restarted.
+func reservePorts(ctx context.Context) (ports, error) {
 	var p ports
-	for _, port := range []*string{&p.api, &p.etcd, &p.etcdPeer} {
-		listener, err := net.Listen("tcp", loopback+":0")
+	for _, number := range []*string{&p.api, &p.etcd, &p.etcdPeer} {
+		reserved, err := port.Reserve()
 		if err != nil {
 			return p, err
 		}
-		defer listener.Close() // only at the end, so that the three differ
-		*port = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+		context.AfterFunc(ctx, reserved.Release)
+		*number = strconv.Itoa(int(reserved.Port()))
 	}
 	return p, nil
 }

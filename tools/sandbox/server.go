@@ -127,7 +127,7 @@ func (s *Server) configure() error {
 	if err := errors.Join(d.writeCredentials(), d.writeAuditPolicy()); err != nil {
 		return err
 	}
-	ports, err := freePorts()
+	ports, err := reservePorts(s.alive)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package operatortest
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -12,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/berth/berth/tools/sandbox/port"
 	"github.com/berth/berth/tools/sandbox/sandboxtest"
 )
 
@@ -90,8 +90,8 @@ func Get(url string) (string, bool) {
 
 func freeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	reserved, err := port.Reserve()
 	check(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
+	t.Cleanup(reserved.Release)
+	return reserved.String()
 }

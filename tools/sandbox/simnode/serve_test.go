@@ -3,8 +3,8 @@ package simnode
 import (
 	"context"
 	"errors"
-	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"syscall"
 	"testing"
@@ -12,6 +12,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/berth/berth/tools/sandbox/port"
 )
 
 // The pods here have an address of loopback, and a clock of the test's own that is an hour behind.
@@ -32,17 +34,16 @@ func TestWhenAContainerAnswers(t *testing.T) {
 		{"serves-freezes", time.Minute, os.ErrDeadlineExceeded},
 	} {
 		t.Run(tt.tag+" after "+tt.after.String(), func(t *testing.T) {
-			free, err := net.Listen("tcp", "127.0.0.3:0")
+			address, err := port.ReserveOn(netip.MustParseAddr("127.0.0.3"))
 			if err != nil {
 				t.Fatal(err)
 			}
-			address := free.Addr().(*net.TCPAddr)
-			_ = free.Close()
+			defer address.Release()
 			live := &corev1.Pod{Spec: corev1.PodSpec{RestartPolicy: corev1.RestartPolicyAlways, Containers: []corev1.Container{{
-				Image: "a:" + tt.tag, Ports: []corev1.ContainerPort{{ContainerPort: int32(address.Port), Protocol: corev1.ProtocolTCP}},
+				Image: "a:" + tt.tag, Ports: []corev1.ContainerPort{{ContainerPort: int32(address.Port()), Protocol: corev1.ProtocolTCP}},
 			}}}}
 			start := time.Now().Add(-time.Hour)
-			p := newPod(live, address.IP.String(), start)
+			p := newPod(live, address.Addr().String(), start)
 			p.reachable = true
 			defer close(p.gone)
 			for _, now := range []time.Time{start, start.Add(tt.after)} {
