@@ -11,6 +11,7 @@ import (
 
 // Masker returns a function that masks the values of the app's Secrets in all revisions that are
 // kept. A Secret that is changed in place no longer has those that its running pods were started with.
+// It also masks what was [render.Result.Sensitive] in the current revision.
 func (c *Client) Masker(ctx context.Context, app App) (func(string) string, error) {
 	return query(ctx, c, app, func(ctx context.Context, op *operation) (func(string) string, error) { return op.masker(ctx) })
 }
@@ -22,7 +23,8 @@ func (op *operation) masker(ctx context.Context) (func(string) string, error) {
 	}
 	changesInPlace := func(entry history.Entry) bool { return engine.Is(entry.Ref, kinds.Secret) && entry.Base == "" }
 	if !slices.ContainsFunc(h.Ledger.Inventory, changesInPlace) {
-		return op.report.secrets.Mask, nil
+		_, err := op.revisions().readIfSound(ctx, h, h.Index.Current())
+		return op.report.secrets.Mask, err
 	}
 	return op.report.secrets.Mask, engine.Each(h.Index.Headers, func(header history.Header) error {
 		state, err := op.revisions().readIfSound(ctx, h, &header)

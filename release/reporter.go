@@ -91,6 +91,7 @@ func (r *reporter) cureOf(damage *history.Error) string {
 
 // learn notes a state's secret values, to mask them.
 func (r *reporter) learn(state *desired.State) {
+	r.secrets.Sensitive(state.Sensitive...)
 	for _, o := range slices.Concat(state.Objects, state.Hooks) {
 		r.secrets.Learn(o.Manifest)
 	}

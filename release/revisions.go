@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -112,4 +113,21 @@ func (r revisions) checkLastGood(ctx context.Context, p *plan.Plan) error {
 func (r revisions) learnLiveSecrets(ctx context.Context) error {
 	_, err := r.store.API.List(ctx, kinds.Secret, cluster.Query{Namespace: r.app.Namespace, Selector: r.app.Selector()})
 	return err
+}
+
+// learnWhatRuns learns the secret values that the live objects may hold. Those stem from the last good revision, or a later one.
+func (r revisions) learnWhatRuns(ctx context.Context, h *observe.History) error {
+	good := h.LastGood()
+	for _, header := range h.Index.Headers {
+		if good != nil && header.Number < good.Number {
+			continue
+		}
+		if _, err := r.readIfSound(ctx, h, &header); err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(h.Ledger.Inventory, func(entry history.Entry) bool { return engine.Is(entry.Ref, kinds.Secret) }) {
+		return nil
+	}
+	return engine.IgnoreForbidden(r.learnLiveSecrets(ctx))
 }

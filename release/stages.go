@@ -11,7 +11,6 @@ import (
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/engine/desired"
 	"github.com/berth/berth/internal/engine/fields"
-	"github.com/berth/berth/internal/engine/history"
 	"github.com/berth/berth/internal/engine/observe"
 	"github.com/berth/berth/internal/engine/plan"
 	"github.com/berth/berth/internal/engine/preflight"
@@ -67,8 +66,8 @@ func (op *operation) prepare(ctx context.Context, r request) (*plan.Plan, error)
 			op.report.secrets.Learn(s.Manifest)
 		}
 	}
-	if mayShowOldSecret(p) {
-		if err := engine.IgnoreForbidden(op.revisions().learnLiveSecrets(ctx)); err != nil {
+	if quotesLiveValue(p) {
+		if err := op.revisions().learnWhatRuns(ctx, snapshot.History); err != nil {
 			return nil, err
 		}
 	}
@@ -94,14 +93,13 @@ func (op *operation) prepare(ctx context.Context, r request) (*plan.Plan, error)
 	return p, err
 }
 
-// mayShowOldSecret reports whether a plan quotes a live value that an earlier secret of the app may
-// have fed, such as an argument. Only that Secret still tells.
-func mayShowOldSecret(p *plan.Plan) bool {
+// quotesLiveValue reports whether a plan quotes a live value that an earlier secret of the app may
+// have fed, such as an argument. The description no longer tells.
+func quotesLiveValue(p *plan.Plan) bool {
 	quotes := func(d fields.Difference) bool {
 		return d.Before != "" && !strings.HasSuffix(d.Path, ".image") && !strings.Contains(d.Path, "metadata.labels")
 	}
-	return slices.ContainsFunc(p.History().Ledger.Inventory, func(entry history.Entry) bool { return engine.Is(entry.Ref, kinds.Secret) }) &&
-		slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return !s.Is(kinds.Secret) && slices.ContainsFunc(s.Differences, quotes) })
+	return slices.ContainsFunc(p.Steps, func(s *plan.Step) bool { return !s.Is(kinds.Secret) && slices.ContainsFunc(s.Differences, quotes) })
 }
 
 // prepareCurrent returns a plan that leaves the current revision as it is, for the verbs that work on what runs.

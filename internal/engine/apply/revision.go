@@ -19,7 +19,7 @@ func Open(ctx context.Context, store history.Store, p *plan.Plan, summary histor
 		found := summary
 		found.State, found.Commit, found.Note = history.Succeeded, "", "as found before the adoption"
 		found.Message, found.Dirty, found.Changed = "", false, history.Changed{}
-		zero, err := store.Create(ctx, 0, found, history.Ledger{}, &history.Content{Objects: content.Adopted})
+		zero, err := store.Create(ctx, 0, found, history.Ledger{}, &history.Content{Objects: content.Adopted, Sensitive: content.Sensitive})
 		if err != nil {
 			return nil, err
 		}

@@ -69,6 +69,7 @@ func (s *State) Only(part Part, current *State) (*State, error) {
 		return current
 	}
 	merged := &State{Stage: s.Stage, source: s.source, part: part, RuntimeSecrets: s.RuntimeSecrets}
+	merged.Sensitive = slices.Concat(s.Sensitive, current.Sensitive)
 	merged.dropped = slices.DeleteFunc(current.Names(), func(name string) bool {
 		_, described := s.byName[name]
 		return described || s.findGroup(name) != nil

@@ -28,7 +28,9 @@ type State struct {
 	Hooks []*Object
 	// RuntimeSecrets are declared as made at run time.
 	RuntimeSecrets []render.Ref
-	// Digest covers all of it, once it is resolved.
+	// Sensitive are secret values that may stand in other objects than Secrets.
+	Sensitive []string
+	// Digest covers what is deployed, once it is resolved.
 	Digest string
 
 	byName  map[string]render.Workload
@@ -60,7 +62,7 @@ func IsHook(w render.Workload) bool { return w.Job != nil && w.Job.When != "" }
 // FromRendered returns the state of a rendered app.
 func FromRendered(app *render.Result) *State {
 	s := New(app.Stage, app.Workloads)
-	s.source, s.RuntimeSecrets = app, app.RuntimeSecrets
+	s.source, s.RuntimeSecrets, s.Sensitive = app, app.RuntimeSecrets, app.Sensitive
 	for _, group := range app.Groups {
 		s.Groups = append(s.Groups, history.Group{Group: group})
 	}
@@ -112,7 +114,7 @@ func FromRevision(record *history.Record, content *history.Content) (*State, err
 	if slices.ContainsFunc(s.Workloads, func(w render.Workload) bool { return w.Job != nil && w.Job.Template == nil }) {
 		return nil, record.Damaged("one of its jobs has no template")
 	}
-	s.Groups, s.RuntimeSecrets = content.Groups, content.RuntimeSecrets
+	s.Groups, s.RuntimeSecrets, s.Sensitive = content.Groups, content.RuntimeSecrets, content.Sensitive
 	for _, stored := range content.Hooks {
 		s.Hooks = append(s.Hooks, fromStored(stored))
 	}
@@ -159,7 +161,10 @@ func (s *State) ByRef() map[render.Ref]*Object {
 
 // Content returns the state as the history holds it.
 func (s *State) Content() *history.Content {
-	content := &history.Content{Workloads: s.Workloads, Groups: s.Groups, RuntimeSecrets: s.RuntimeSecrets, Objects: make([]history.Object, len(s.Objects))}
+	content := &history.Content{
+		Workloads: s.Workloads, Groups: s.Groups, RuntimeSecrets: s.RuntimeSecrets, Sensitive: s.Sensitive,
+		Objects: make([]history.Object, len(s.Objects)),
+	}
 	for i, o := range s.Objects {
 		content.Objects[i] = o.Stored()
 	}

@@ -74,6 +74,8 @@ type Content struct {
 	RuntimeSecrets []render.Ref `json:"runtimeSecrets,omitempty"`
 	// Adopted holds the objects that this revision took over, as they were before.
 	Adopted []Object `json:"adopted,omitempty"`
+	// Sensitive are the secret values that stand as plain text in the rest, for readers to mask.
+	Sensitive []string `json:"sensitive,omitempty"`
 }
 
 // Group is a chart or a named group.

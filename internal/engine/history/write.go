@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -32,7 +33,7 @@ var ErrTaken = errors.New("another process has recorded this revision")
 // Create claims a revision's number by creating its Secret. Parts come first, so that a revision
 // that can be seen is whole.
 func (s Store) Create(ctx context.Context, number int, summary Summary, ledger Ledger, content *Content) (*Record, error) {
-	packed, err := pack(content)
+	packed, err := packContent(*content)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +73,23 @@ func (s Store) Create(ctx context.Context, number int, summary Summary, ledger L
 	}
 	r.uid, r.resourceVersion = stored.GetUID(), stored.GetResourceVersion()
 	return r, nil
+}
+
+// packContent keeps only the sensitive values that the content has anyway, so that their list gives nothing away.
+func packContent(content Content) ([]byte, error) {
+	if values := content.Sensitive; len(values) > 0 {
+		content.Sensitive = nil
+		rest, err := json.Marshal(content)
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
+			if quoted, _ := json.Marshal(value); bytes.Contains(rest, quoted[1:len(quoted)-1]) {
+				content.Sensitive = append(content.Sensitive, value)
+			}
+		}
+	}
+	return pack(&content)
 }
 
 // Save records a revision's summary and ledger as they are now.
