@@ -62,7 +62,7 @@ func (s *stream) ending(outcome *release.Outcome) []line {
 	trial := outcome.Canary
 	untouched := trial != nil && trial.Phase == release.PhaseAbort && trial.Task == release.TaskDone && !trial.Rolled
 	if untouched {
-		back := fmt.Sprintf("all traffic is back on revision %d, whose pods were never touched", trial.Stable)
+		back := fmt.Sprintf("all traffic is back on revision %d, whose pods the canary did not touch", trial.Stable)
 		lines = append(lines, s.prose(2, yellow.of("↩ "), bold.of(back))...)
 	} else if trial != nil && trial.Task != release.TaskDone {
 		lines = append(lines, s.canary(trial, time.Now())...)

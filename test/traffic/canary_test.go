@@ -262,7 +262,7 @@ func TestACanaryThatCrashesGetsTheUsualDiagnosis(t *testing.T) {
 	stable, f := s.pods(), s.send(sandbox.Load{PerSecond: 30})
 	s.describe("2-crash"+serves, "hello")
 	output := s.berth(1, "deploy")
-	for _, want := range []string{"fatal: cannot reach the database", "berth.yaml:8", "(was 1-serves-laggy20ms)", "whose pods were never touched"} {
+	for _, want := range []string{"fatal: cannot reach the database", "berth.yaml:8", "(was 1-serves-laggy20ms)", "whose pods the canary did not touch"} {
 		if !strings.Contains(output, want) {
 			t.Errorf("want %q in:\n%s", want, output)
 		}
