@@ -2,7 +2,6 @@ package load
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -199,8 +198,7 @@ func (s *script) reportFailure(err error) {
 
 // fail records a failure. Its message may quote a value of any size, so the middle of a long one is left out.
 func (s *script) fail(at tree.Place, code diag.Code, message, cure string) {
-	const head, tail = 1500, 500
-	if len(message) > 2*(head+tail) {
+	if len(message) > redact.LongestMessage {
 		// Any variable may turn out to be a secret, and a part of one could not be masked later.
 		values := slices.Collect(maps.Values(s.given))
 		for _, variable := range s.outer {
@@ -208,11 +206,7 @@ func (s *script) fail(at tree.Place, code diag.Code, message, cure string) {
 		}
 		message = redact.Values(values...)(message)
 	}
-	if len(message) > 2*(head+tail) {
-		start, end := strings.ToValidUTF8(message[:head], ""), strings.ToValidUTF8(message[len(message)-tail:], "")
-		message = fmt.Sprintf("%s… (%d bytes more) …%s", start, len(message)-len(start)-len(end), end)
-	}
-	s.report.fail(at, code, message, cure)
+	s.report.fail(at, code, redact.Shorten(message), cure)
 }
 
 // withoutSecretNames rewords the undefined names inside a call of secret(): such a name may be a value without its quotes.

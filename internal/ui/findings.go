@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/diag"
+	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/release"
 )
 
@@ -32,6 +33,7 @@ func (c *Console) Error(err error) {
 // Findings prints errors and warnings on standard error, each with its line and its cure.
 func (c *Console) Findings(findings diag.List) {
 	for _, f := range findings {
+		f.Message = redact.Shorten(f.Message) // it may quote a value of any size
 		c.tell(levelOf(f), f.Error(), c.err.finding(f))
 		c.annotate(levelOf(f), f.Position, f.Message, f.Cure)
 	}
