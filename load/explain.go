@@ -97,7 +97,7 @@ func isSecretPatch(steps []string) bool {
 // explainVariables masks the values wherever a secret could have been made from one.
 func explainVariables(vars *variables, root *tree.Node, wanted []string) []Setting {
 	secrets, _ := partSecrets(root)
-	masked := len(secrets) > 0
+	masked := len(secrets)+len(secretVariables(vars)) > 0
 	var settings []Setting
 	for _, name := range slices.Sorted(maps.Keys(vars.declared)) {
 		at := vars.declared[name].Place

@@ -30,7 +30,9 @@ func (f files) permits(at tree.Place, key string) bool {
 // decode returns data as a text file, or nil.
 func (f files) decode(name string, data []byte) *tree.File {
 	file, findings := tree.NewFile(name, data)
-	f.report.add(findings...)
+	if f.report.add(findings...); file != nil && holdsSecretVariables(name) {
+		file.HideAll()
+	}
 	if f.report.files[name] == nil {
 		f.report.files[name] = file
 	}

@@ -44,3 +44,18 @@ vars: {DB_PASSWORD: hunter22, UNUSED: spare-one}
 		t.Errorf("check does not say where it stands: %v", findings)
 	}
 }
+
+func TestTheVariablesThatImportKeepsOutOfGitAreNotQuoted(t *testing.T) {
+	t.Parallel()
+	const description = "-- berth.yaml --\nname: shop\ninclude: [secrets/vars.yaml]\nservices: {api: {image: api:1, args: ['${{ TOKEN }}']}}\n-- secrets/vars.yaml --\n"
+	settings, err := load.Explain(t.Context(), folder(t, description+"vars: {TOKEN: hunter22}\n"), load.Options{}, "vars")
+	if err != nil || len(settings) != 1 || strings.Contains(settings[0].Value+settings[0].Position.Text, "hunter22") {
+		t.Errorf("explain: %+v, %v", settings, err)
+	}
+	for _, vars := range []string{"vars:\n  TOKEN: a\n  TOKEN: hunter22\n", "TOKEN: hunter22\n", "vars:\n  TOKEN: 'hunter22\n"} {
+		_, findings := load.Check(t.Context(), folder(t, description+vars), load.Options{})
+		if findings.Err() == nil || slices.ContainsFunc(findings, func(f diag.Finding) bool { return strings.Contains(f.Error()+f.Position.Text, "hunter22") }) {
+			t.Errorf("%q: %+v", vars, []diag.Finding(findings))
+		}
+	}
+}
