@@ -2,6 +2,7 @@ package logs
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -122,7 +123,7 @@ func (f *following) follow(ctx context.Context, c *follower, t *tail) {
 			r.options.OnWarning(err.Error())
 		}
 		var retry <-chan time.Time
-		if err != nil || c.isRunning.Load() {
+		if err != nil && !errors.Is(err, errUnmaskable) || c.isRunning.Load() {
 			retry = time.After(retryAfter)
 		}
 		select {

@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/internal/redact"
+	"github.com/berth/berth/internal/redact/podsecrets"
 )
 
 // longestLine bounds a line. Of a longer one half as much is shown, so that a secret's value which
@@ -43,6 +47,19 @@ func (t *tail) read(ctx context.Context, follow bool, emit func(Line)) error {
 	return nil
 }
 
+var errUnmaskable = errors.New("the values cannot be masked")
+
+// checkMaskable refuses a finished pod whose Secret berth has deleted, as after the rollback of a failed job.
+// A pod that runs is shown all the same: berth deletes nothing under it, and its log may be needed urgently.
+func (t *tail) checkMaskable(masker *podsecrets.Masker) error {
+	gone := masker.Gone()
+	i := slices.IndexFunc(gone, redact.IsNamedAfterContent)
+	if phase := t.pod.Status.Phase; i < 0 || phase != corev1.PodSucceeded && phase != corev1.PodFailed {
+		return nil
+	}
+	return fmt.Errorf("its Secret/%s is gone, so %w; kubectl logs shows the log as it is", gone[i], errUnmaskable)
+}
+
 func (t *tail) stream(ctx context.Context, follow bool, emit func(time.Time, string)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -52,6 +69,9 @@ func (t *tail) stream(ctx context.Context, follow bool, emit func(time.Time, str
 	}
 	masker, err := t.reader.secrets.Open(ctx, t.pod, t.reader.options.Secrets, since)
 	if err != nil {
+		return err
+	}
+	if err := t.checkMaskable(masker); err != nil {
 		return err
 	}
 	body, err := t.reader.client.CoreV1().Pods(t.pod.Namespace).GetLogs(t.pod.Name, t.request(follow)).Stream(ctx)

@@ -29,6 +29,9 @@ type slot struct{ secret, key string }
 
 var generatedSuffix = regexp.MustCompile(`-[0-9a-f]{10}$`)
 
+// IsNamedAfterContent reports whether a Secret's name has the suffix that berth makes from its values.
+func IsNamedAfterContent(name string) bool { return generatedSuffix.MatchString(name) }
+
 // Learn notes the values of an object, if it is a Secret.
 func (s *Secrets) Learn(obj *unstructured.Unstructured) {
 	if obj == nil || obj.GetKind() != "Secret" || obj.GetAPIVersion() != "v1" {
@@ -67,6 +70,18 @@ func (s *Secrets) Sensitive(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sensitive, s.forText = append(s.sensitive, values...), nil
+}
+
+// HasCredential reports whether a known Secret has a key of this name, and the name suggests a credential.
+func (s *Secrets) HasCredential(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for at := range s.learned {
+		if at.key == name {
+			return credentialKey.MatchString(name)
+		}
+	}
+	return false
 }
 
 // Mask returns a text without the values.

@@ -31,6 +31,7 @@ type Masker struct {
 	used     []source
 	opened   time.Time
 	versions int
+	gone     []string
 	own      func(string) string
 	// others holds the app's other Secrets, whose values a pod may have got as arguments.
 	others redact.Secrets
@@ -64,12 +65,15 @@ func (r *Reader) Open(ctx context.Context, pod *corev1.Pod, selector string, sin
 // under a running pod. It makes no request for one that is immutable.
 func (m *Masker) Update(ctx context.Context, until time.Time) error {
 	var secrets []*corev1.Secret
+	m.gone = nil
 	for _, from := range m.used {
 		versions, err := m.reader.read(ctx, from, until, m.opened)
 		if err != nil {
 			return fmt.Errorf("read Secret/%s to mask its values: %w", from.name, err)
 		}
-		secrets = append(secrets, versions...)
+		if secrets = append(secrets, versions...); len(versions) == 0 && !m.reader.isForbidden(from) {
+			m.gone = append(m.gone, from.name)
+		}
 	}
 	if m.own != nil && len(secrets) == m.versions {
 		return nil
@@ -83,6 +87,9 @@ func (m *Masker) Update(ctx context.Context, until time.Time) error {
 	m.own, m.versions = redact.Values(values...), len(secrets)
 	return nil
 }
+
+// Gone returns the Secrets of the pod that do not exist, and whose values are therefore not masked.
+func (m *Masker) Gone() []string { return m.gone }
 
 // Mask returns a text without the values.
 func (m *Masker) Mask(text string) string { return m.others.Mask(m.own(text)) }

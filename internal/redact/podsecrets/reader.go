@@ -87,6 +87,16 @@ func (r *Reader) read(ctx context.Context, from source, since, settledSince time
 	return e.versions, err
 }
 
+// isForbidden is for a source that has been read.
+func (r *Reader) isForbidden(from source) bool {
+	r.mu.Lock()
+	e := r.entries[from]
+	r.mu.Unlock()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.settled && len(e.versions) == 0
+}
+
 func (r *Reader) fetch(ctx context.Context, from source) ([]corev1.Secret, error) {
 	secrets := r.client.CoreV1().Secrets(from.namespace)
 	if from.name == "" {
