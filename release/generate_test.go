@@ -193,6 +193,43 @@ func TestARenamedSecretDoesNotGiveADatabaseANewPassword(t *testing.T) {
 	s.settled(renamed)
 }
 
+func TestAValueOfOnesOwnDoesNotQuietlyReplaceADatabasesPassword(t *testing.T) {
+	t.Parallel()
+	for how, reading := range map[string]string{"env": "env: {A: {secret: NAME}}", "envFrom": "envFrom: [{secret: NAME}]"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			app := func(reading, secrets string) string {
+				return api("1", "kind: stateful", "port: 5432", "volumes: {/data: {size: 1Gi}}", reading) + "\nsecrets: {" + secrets + "}"
+			}
+			first := app(strings.Replace(reading, "NAME", "db", 1), "db: {generate: {A: 32}}")
+			s.deploy(first)
+			for _, description := range []string{
+				app("env: {A: {secret: own}}", "own: {data: {A: hunter22}}"),
+				app("envFrom: [{secret: own}]", "own: {data: {A: hunter22}}"),
+				app("env: {A: plain}", "db: {generate: {A: 32}}"),
+			} {
+				_, err := s.try(description, deleteData)
+				wantError(t, err, release.ErrNotConfirmed, "gives api another value for A", "the generated A of Secret/db")
+			}
+			wantEqual(t, s.plan(app("env: {A: {secret: db}, B: plain}", "db: {generate: {A: 32}}")).Risks, nil)
+			wantEqual(t, s.plan(app("envFrom: [{secret: db}, {secret: own}]", "db: {generate: {A: 32}}, own: {data: {B: hunter22}}")).Risks, nil)
+			wantEqual(t, s.plan(app("env: {B: plain}", "")).Risks, nil)
+
+			overridden := app("envFrom: [{secret: db}, {secret: own}]", "db: {generate: {A: 32}}, own: {data: {A: hunter22}}")
+			s.deploy(overridden, yes)
+			wantEqual(t, s.plan(strings.Replace(overridden, "api:1", "api:2", 1)).Risks, nil)
+
+			s.delete(release.DeleteOptions{})
+			s.remove("Secret/db")
+			_, err := s.try(first)
+			wantError(t, err, release.ErrNotConfirmed, "makes a new A of Secret/db, while the data that api has kept")
+			s.deploy(first, yes)
+			s.settled(first)
+		})
+	}
+}
+
 func TestAKeyKeepsItsValueBetweenGenerateAndData(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

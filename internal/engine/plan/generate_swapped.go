@@ -25,36 +25,58 @@ type secretKey struct {
 
 func (k secretKey) String() string { return k.key + " of " + k.secret.String() }
 
-// findSwappedValues finds a workload that would get a generated value in place of another, as when a secret or a key
-// is renamed. The data on its claim may still expect the old one.
+// findSwappedValues finds a workload that would get one value in place of another, where either is generated, as when
+// a secret or a key is renamed. The data on its claim may still expect the old one.
 func findSwappedValues(ctx context.Context, g *guard.Guard, p *Plan) error {
 	generates := func(s *Step) bool { return s.Is(kinds.Secret) && len(desired.GeneratedKeys(s.Manifest)) > 0 }
-	if p.Policy.FromHistory || p.ResumesCanary || !p.ChangesObjects() || !slices.ContainsFunc(p.Steps, generates) {
+	if p.Policy.FromHistory || p.ResumesCanary || !p.ChangesObjects() ||
+		!slices.ContainsFunc(p.Steps, generates) && len(liveValues(p, p.App.Namespace)) == 0 {
 		return nil
 	}
 	for _, s := range p.Steps {
 		if !s.Has(kinds.Rolls) || len(pods.StorageOf(s.Manifest)) == 0 {
 			continue
 		}
-		gained, former := swappedValue(p, s)
-		if former == "" {
+		risk, err := riskOfSwap(ctx, g, p, s)
+		if err != nil {
+			return err
+		} else if risk == nil {
 			continue
 		}
 		if found, err := hasClaims(ctx, g, s); err != nil {
 			return err
 		} else if found {
-			p.Findings.Add(cmp.Or(p.Step(gained.secret), s).Finding(engine.Risk, diag.GeneratedValueLost, "gives %s the generated %s, while its data may expect %s",
-				p.Desired.NameOf(s.Object), gained, former).Cured("keep the old name, or tell the database the new value afterwards"))
+			p.Findings.Add(*risk)
 		}
 	}
 	return nil
+}
+
+// riskOfSwap returns what would be at risk if a workload has data, or nil.
+func riskOfSwap(ctx context.Context, g *guard.Guard, p *Plan, s *Step) (*engine.Finding, error) {
+	const orTell = ", or tell the database the new value afterwards"
+	name := p.Desired.NameOf(s.Object)
+	if gained, former := swappedValue(p, s); former != "" {
+		return new(cmp.Or(p.Step(gained.secret), s).Finding(engine.Risk, diag.GeneratedValueLost,
+			"gives %s the generated %s, while its data may expect %s", name, gained, former).Cured("keep the old name" + orTell)), nil
+	}
+	if variable, former := abandonedValue(p, s); variable != "" {
+		return new(s.Finding(engine.Risk, diag.GeneratedValueLost,
+			"gives %s another value for %s, while its data may expect the generated %s", name, variable, former).Cured("keep that secret" + orTell)), nil
+	}
+	fresh, err := forgottenValue(ctx, g, p, s)
+	if fresh.key == "" || err != nil {
+		return nil, err
+	}
+	return new(p.Step(fresh.secret).Finding(engine.Risk, diag.GeneratedValueLost,
+		"makes a new %s, while the data that %s has kept may expect an earlier one", fresh, name).Cured("put the Secret back first" + orTell)), nil
 }
 
 // swappedValue returns a generated value that a workload begins to read, and names what that takes the place of, if anything.
 func swappedValue(p *Plan, s *Step) (gained secretKey, former string) {
 	pod, old := pods.Of(s.Manifest), formerPod(p, s)
 	now := valuesRead(pod, s.Ref.Namespace, func(ref render.Ref) map[string]int { return describedKeys(p, ref) })
-	before := valuesRead(old, s.Ref.Namespace, func(ref render.Ref) map[string]int { return desired.GeneratedKeys(p.Snapshot.Live.Objects[ref]) })
+	before := valuesRead(old, s.Ref.Namespace, liveKeys(p))
 	if old == nil {
 		// Nothing says what it read before it was removed. It may have been any value that the description has dropped.
 		before = slices.DeleteFunc(liveValues(p, s.Ref.Namespace), func(k secretKey) bool {
@@ -99,6 +121,10 @@ func describedKeys(p *Plan, ref render.Ref) map[string]int {
 	keys := desired.GeneratedKeys(s.Manifest)
 	maps.DeleteFunc(keys, func(key string, _ int) bool { return s.generation.dropped[key] > 0 })
 	return keys
+}
+
+func liveKeys(p *Plan) func(render.Ref) map[string]int {
+	return func(ref render.Ref) map[string]int { return desired.GeneratedKeys(p.Snapshot.Live.Objects[ref]) }
 }
 
 // valuesRead returns the generated values that a pod reads. The pod may be nil.
@@ -147,7 +173,7 @@ func takenVariable(p *Plan, old, pod *corev1.Pod, k secretKey) string {
 		return from.Key == k.key && cmp.Or(base, from.Name) == k.secret.Name
 	}
 	for _, c := range pods.Containers(pod) {
-		had := formerVariables(old, pod, c.Name)
+		had := formerContainer(old, pod, c.Name).Env
 		for _, env := range c.Env {
 			if reads(env) && slices.ContainsFunc(had, func(was corev1.EnvVar) bool { return was.Name == env.Name && !reads(was) }) {
 				return env.Name
@@ -157,17 +183,17 @@ func takenVariable(p *Plan, old, pod *corev1.Pod, k secretKey) string {
 	return ""
 }
 
-// formerVariables returns those that a container had in an old pod. The main one is renamed with its service.
-func formerVariables(old, pod *corev1.Pod, container string) []corev1.EnvVar {
+// formerContainer returns a container as an old pod had it, or zero. The main one is renamed with its service.
+func formerContainer(old, pod *corev1.Pod, container string) corev1.Container {
 	for _, c := range pods.Containers(old) {
 		if c.Name == container {
-			return c.Env
+			return c
 		}
 	}
 	if len(old.Spec.Containers) > 0 && len(pod.Spec.Containers) > 0 && pod.Spec.Containers[0].Name == container {
-		return old.Spec.Containers[0].Env
+		return old.Spec.Containers[0]
 	}
-	return nil
+	return corev1.Container{}
 }
 
 // hasClaims reports whether a workload mounts a claim that exists.
