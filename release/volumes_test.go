@@ -34,6 +34,30 @@ func TestVolumesGrowWithoutARestart(t *testing.T) {
 	wantEqual(t, sizes(), "3Gi 3Gi 3Gi")
 }
 
+func TestAGrownVolumeIsHealthyAfterAnotherServicesFailure(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	app := func(tag, size string) string {
+		return api(tag) + "\n  db: {kind: stateful, replicas: 1, port: 80, image: 'db:1', volumes: {/data: {size: " + size + "}}}"
+	}
+	s.deploy(app("1", "1Gi"))
+	for _, size := range []string{"2Gi", "3Gi", "4Gi"} {
+		wantEqual(t, s.fail(release.RolledBack, app("2-missing", size)).Unready, nil)
+	}
+}
+
+func TestAVolumeThatGoesIsNamed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	app := func(volumes string) string {
+		return api("1", "replicas: 1", "volumes: {"+volumes+"}") + "\nclaims: {store: 1Gi}"
+	}
+	s.deploy(app("/data: {claim: store}"))
+	wantText(t, s.plan(app("")).Warnings[0].Message, "no longer mounts PersistentVolumeClaim/store (1Gi) at /data")
+	wantEqual(t, s.plan(app("/srv: {claim: store}")).Warnings, nil)
+	wantText(t, strings.Join(strings.Fields(dump(s.plan(app("/data: empty")))), " "), "make that volume a claim again")
+}
+
 func TestAClassThatCannotExpandStopsThePlan(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

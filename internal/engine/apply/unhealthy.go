@@ -1,13 +1,17 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/engine/plan"
+	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/retry"
 	"github.com/berth/berth/rollout"
 )
 
@@ -21,6 +25,9 @@ func (f *follower) findUnhealthy(ctx context.Context) (found []*plan.Step, statu
 	for i, s := range steps {
 		live[i] = s.Live
 	}
+	if f.plan.Policy.Prune == engine.PruneCreated {
+		f.awaitControllers(ctx, steps, live)
+	}
 	for i, status := range f.look(ctx, steps, live) {
 		if s := steps[i]; status.State == rollout.Ready {
 			for _, warning := range status.Warnings {
@@ -33,6 +40,24 @@ func (f *follower) findUnhealthy(ctx context.Context) (found []*plan.Step, statu
 	}
 	f.tally.update(func(r *Result) { r.Unhealthy = found })
 	return found, statuses
+}
+
+// awaitControllers is for the automatic rollback, which may come before a controller has seen what the
+// deploy wrote. A StatefulSet that was recreated to grow a volume has no status until then.
+func (f *follower) awaitControllers(ctx context.Context, steps []*plan.Step, live []*unstructured.Unstructured) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for i, s := range steps {
+		if !s.Has(kinds.Rolls) || isObserved(live[i]) {
+			continue
+		}
+		// After an error, the snapshot is what there is to judge.
+		_ = retry.Until(ctx, func() (bool, error) {
+			fresh, err := f.env.API.Get(ctx, s.Address())
+			live[i] = cmp.Or(fresh, live[i])
+			return fresh == nil || isObserved(fresh), err
+		})
+	}
 }
 
 func (f *follower) wasUnhealthy(s *plan.Step) bool { return f.unhealthy[s] }

@@ -112,6 +112,7 @@ func compareVolume(ctx context.Context, g *guard.Guard, p *Plan, s *Step, was po
 		return slices.ContainsFunc(existing, func(claim *unstructured.Unstructured) bool { return !isFromFailedAttempt(p, claim, left[0]) })
 	})
 	if len(empty) == 0 {
+		warnOfUnmountedData(p, s, was, now, left[0])
 		return warnOfOlderData(ctx, g, p, s, was, now, left[0])
 	}
 	i := slices.IndexFunc(empty, func(m pods.Mount) bool { return m.Path == was.Path })
@@ -120,6 +121,15 @@ func compareVolume(ctx context.Context, g *guard.Guard, p *Plan, s *Step, was po
 		p.leftBehind = append(p.leftBehind, engine.RefOf(claim))
 	}
 	return nil
+}
+
+// warnOfUnmountedData warns of a workload that loses a volume, and gets none in its place.
+func warnOfUnmountedData(p *Plan, s *Step, was pods.Mount, now []pods.Mount, claim *unstructured.Unstructured) {
+	replaced := slices.ContainsFunc(now, func(m pods.Mount) bool { return m.Path == was.Path })
+	// Without an image, the mount is of a workload that went earlier.
+	if !replaced && was.Image != "" && !p.Policy.FromHistory && !isMountedByApp(p, engine.RefOf(claim)) {
+		p.Findings.Add(s.Finding(engine.Warning, diag.DataKept, "it no longer mounts %s at %s, and so runs without that data", withSize(claim), was.Path))
+	}
 }
 
 // warnOfOlderData warns of a workload that goes back to a kept claim, as when a rename is undone.
@@ -160,6 +170,8 @@ func startsEmpty(p *Plan, s *Step, was, now pods.Mount, left []*unstructured.Uns
 	switch {
 	case p.Policy.FromHistory || s.Workload == "":
 		return risk
+	case now.Scratch:
+		return risk.Cured("to keep the data, make that volume a claim again, as it was")
 	case now.Storage.Overlaps(was.Storage):
 		key, value = "subPath", cmp.Or(was.SubPath, "null")
 	case s.Is(kinds.StatefulSet) && was.Storage == pods.TemplateStorage(s.Ref.Name, was.Volume):
