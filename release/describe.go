@@ -14,9 +14,6 @@ import (
 	"github.com/berth/berth/render"
 )
 
-// hiddenValue stands for a value of a Secret.
-const hiddenValue = "(secret)"
-
 // describe returns a plan as its user sees it.
 func (r *reporter) describe(p *plan.Plan) *Plan {
 	shown := &Plan{App: p.App.Name, Namespace: p.App.Namespace, Stage: p.Desired.Stage, Revision: currentRevision(p.History().Index), Changes: []Change{}}
@@ -137,23 +134,4 @@ func (r *reporter) describeStep(s *plan.Step) Change {
 		}
 	}
 	return change
-}
-
-// fieldChanges masks differences. Of a Secret only the keys, the labels, the type and the lengths of generated values are shown.
-func (r *reporter) fieldChanges(ref render.Ref, differences []fields.Difference) (changes []FieldChange) {
-	hide := func(value string) string {
-		if value == "" {
-			return ""
-		}
-		return hiddenValue
-	}
-	for _, d := range differences {
-		change := FieldChange{Path: d.Path, Before: hide(d.Before), After: hide(d.After)}
-		if !engine.Is(ref, kinds.Secret) || strings.HasPrefix(d.Path, "metadata.labels") || d.Path == "type" || d.Path == "immutable" ||
-			strings.HasPrefix(d.Path, "metadata.annotations") && strings.Contains(d.Path, render.AnnotationGenerate) {
-			change.Before, change.After = r.MaskDiff(d.Before, d.After)
-		}
-		changes = append(changes, change)
-	}
-	return changes
 }

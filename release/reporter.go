@@ -73,10 +73,6 @@ func (r *reporter) Failed(f apply.Failure) {
 
 func (r *reporter) Printable(text string) string { return diag.Printable(r.secrets.Mask(text)) }
 
-func (r *reporter) MaskDiff(before, after string) (string, string) {
-	return r.secrets.MaskDiff(before, after)
-}
-
 func (r *reporter) Command(command string) string {
 	return diag.Printable(strings.TrimSpace(command + " " + r.clusterFlags))
 }

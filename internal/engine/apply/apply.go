@@ -46,8 +46,8 @@ type Reporter interface {
 	Failed(Failure)
 	// Printable masks secret values and escapes what a terminal would act on.
 	Printable(text string) string
-	// MaskDiff masks the two values of a field, one of which may be a secret's earlier value.
-	MaskDiff(before, after string) (string, string)
+	// MaskDiff masks the two values of one of an object's differences. Either may be a secret's earlier value.
+	MaskDiff(d fields.Difference, all []fields.Difference) (before, after string)
 	// Command makes a kubectl or berth command name the cluster.
 	Command(command string) string
 }

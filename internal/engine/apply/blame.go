@@ -30,7 +30,7 @@ var fieldOfKey = map[string]string{
 var envField = regexp.MustCompile(`\.env\[([^\]]+)\]\.value$`)
 
 // blame fills in a diagnosis's position, and returns what the key at fault held before.
-func blame(p *plan.Plan, s *plan.Step, d *rollout.Diagnosis, mask func(before, after string) (string, string)) (was string) {
+func blame(p *plan.Plan, s *plan.Step, d *rollout.Diagnosis, report Reporter) (was string) {
 	was = imageBefore(p, s, d.Container)
 	// All that a diagnosis knows of a crash is that the program is at fault. What has changed says more.
 	if (d.Cause == rollout.Crash || d.Cause == CanaryFailed || d.Cause == rollout.JobFailed) && len(d.Key) == 1 && slices.Contains([]string{"image", "command", "args"}, d.Key[0]) {
@@ -56,7 +56,7 @@ func blame(p *plan.Plan, s *plan.Step, d *rollout.Diagnosis, mask func(before, a
 	}
 	for _, difference := range s.Differences {
 		if suffix != "" && strings.HasSuffix(difference.Path, suffix) && concerns(difference, d.Container) && was == "" {
-			was, _ = mask(difference.Before, difference.After)
+			was, _ = report.MaskDiff(difference, s.Differences)
 		}
 	}
 	return was

@@ -168,7 +168,7 @@ func (f *follower) conclude(s *plan.Step, status rollout.Status, err error, chan
 		return
 	}
 	failure := Failure{Workload: f.plan.Desired.NameOf(s.Object), Object: s.Ref, Diagnosis: d, Unchanged: !changed}
-	failure.Was = f.env.Report.Printable(blame(f.plan, s, d, f.env.Report.MaskDiff))
+	failure.Was = f.env.Report.Printable(blame(f.plan, s, d, f.env.Report))
 	d.Remedy = f.plan.Desired.Remedy(s.Object, d.Remedy)
 	if s.Is(kinds.Job) && errors.Is(err, context.DeadlineExceeded) {
 		d.Remedy.Command = f.env.Report.Command(fmt.Sprintf("kubectl delete job %s -n %s", d.Name, d.Namespace))

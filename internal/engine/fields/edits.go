@@ -99,6 +99,8 @@ type Addition struct {
 	Path, Editor string
 	// Undone says that `kubectl rollout undo` has brought it back.
 	Undone bool
+	// Deployed says that the editor is a tool that deploys whole objects, whose fields an adoption takes.
+	Deployed bool
 }
 
 // Additions returns what people have put in a live object's pod template beside the desired fields.
@@ -113,7 +115,7 @@ func Additions(live, desired *unstructured.Unstructured, template []string) (add
 		}
 		added(set, template, desired).Iterate(func(path fieldpath.Path) {
 			name, ok := display(live.Object, missingUnit(set, path, desired))
-			if addition := (Addition{name, entry.Manager, isRolloutUndo(entry)}); ok && !slices.Contains(additions, addition) {
+			if addition := (Addition{name, entry.Manager, isRolloutUndo(entry), deploys(entry, set)}); ok && !slices.Contains(additions, addition) {
 				additions = append(additions, addition)
 			}
 		})

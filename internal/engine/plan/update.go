@@ -190,7 +190,7 @@ func reportAdditions(p *Plan, s *Step) (findings engine.Findings) {
 		removed := slices.ContainsFunc(s.Differences, func(d fields.Difference) bool {
 			return d.After == "" && (strings.HasPrefix(d.Path, addition.Path) || strings.HasPrefix(addition.Path, d.Path))
 		})
-		if !removed {
+		if !removed && (s.Found == nil || !addition.Deployed) {
 			findings.Add(s.Finding(engine.Warning, diag.ManualAddition, "%s was added by hand (%s), and stays", addition.Path, addition.Editor).
 				CuredBy(diag.Remedy{Flag: "--revert-edits"}, "write it in the description, or pass --revert-edits to remove it"))
 		}
