@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -156,5 +157,5 @@ func noSuchWorkload(status *release.Status, name string) error {
 			names = append(names, w.Name)
 		}
 	}
-	return fmt.Errorf("%s has no service %q, and no job of that name with pods; it has %s", status.App, name, strings.Join(names, ", "))
+	return fmt.Errorf("%s has no service %q, and no job of that name with pods; it has %s", status.App, name, cmp.Or(strings.Join(names, ", "), "none"))
 }

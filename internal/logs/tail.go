@@ -71,9 +71,7 @@ func (t *tail) stream(ctx context.Context, follow bool, emit func(time.Time, str
 	if err != nil {
 		return err
 	}
-	if err := t.checkMaskable(masker); err != nil {
-		return err
-	}
+	unmaskable := t.checkMaskable(masker)
 	body, err := t.reader.client.CoreV1().Pods(t.pod.Namespace).GetLogs(t.pod.Name, t.request(follow)).Stream(ctx)
 	if err != nil {
 		return err
@@ -89,6 +87,8 @@ func (t *tail) stream(ctx context.Context, follow bool, emit func(time.Time, str
 			return nil
 		} else if line.err != nil {
 			return line.err
+		} else if unmaskable != nil { // only now, since the options may leave no line to show
+			return unmaskable
 		}
 		stamp, text, _ := strings.Cut(line.text, " ")
 		at, err := time.Parse(time.RFC3339Nano, stamp)
