@@ -204,25 +204,31 @@ func TestAValueOfOnesOwnDoesNotQuietlyReplaceADatabasesPassword(t *testing.T) {
 			}
 			first := app(strings.Replace(reading, "NAME", "db", 1), "db: {generate: {A: 32}}")
 			s.deploy(first)
+			s.create("{apiVersion: v1, kind: Secret, metadata: {name: vault}, stringData: {A: hunter22}}")
 			for _, description := range []string{
 				app("env: {A: {secret: own}}", "own: {data: {A: hunter22}}"),
 				app("envFrom: [{secret: own}]", "own: {data: {A: hunter22}}"),
 				app("env: {A: plain}", "db: {generate: {A: 32}}"),
+				app("envFrom: [{secret: vault}]", ""),
+				app("envFrom: [{config: c}]", "") + "\nconfigs: {c: {data: {A: plain}}}",
 			} {
 				_, err := s.try(description, deleteData)
-				wantError(t, err, release.ErrNotConfirmed, "gives api another value for A", "the generated A of Secret/db")
+				wantError(t, err, release.ErrNotConfirmed, "gives api its A from another source", "the generated A of Secret/db")
 			}
 			wantEqual(t, s.plan(app("env: {A: {secret: db}, B: plain}", "db: {generate: {A: 32}}")).Risks, nil)
 			wantEqual(t, s.plan(app("envFrom: [{secret: db}, {secret: own}]", "db: {generate: {A: 32}}, own: {data: {B: hunter22}}")).Risks, nil)
 			wantEqual(t, s.plan(app("env: {B: plain}", "")).Risks, nil)
+			wantEqual(t, s.plan(app("env: {B: {secret: db, key: A}, A: $(B)}", "db: {generate: {A: 32}}")).Risks, nil)
 
 			overridden := app("envFrom: [{secret: db}, {secret: own}]", "db: {generate: {A: 32}}, own: {data: {A: hunter22}}")
 			s.deploy(overridden, yes)
 			wantEqual(t, s.plan(strings.Replace(overridden, "api:1", "api:2", 1)).Risks, nil)
 
 			s.delete(release.DeleteOptions{})
+			_, err := s.try(app("env: {A: {secret: own}}", "own: {data: {A: hunter22}}"))
+			wantError(t, err, release.ErrNotConfirmed, "gives api its A from another source")
 			s.remove("Secret/db")
-			_, err := s.try(first)
+			_, err = s.try(first)
 			wantError(t, err, release.ErrNotConfirmed, "makes a new A of Secret/db, while the data that api has kept")
 			s.deploy(first, yes)
 			s.settled(first)

@@ -52,7 +52,9 @@ func TestAVolumeThatGoesIsNamed(t *testing.T) {
 	app := func(volumes string) string {
 		return api("1", "replicas: 1", "volumes: {"+volumes+"}") + "\nclaims: {store: 1Gi}"
 	}
+	s.deploy(app(""))
 	s.deploy(app("/data: {claim: store}"))
+	wantText(t, dump(must(s.client.PlanRollback(t.Context(), s.app, release.RollbackOptions{}))(t).Warnings), "no longer mounts")
 	wantText(t, s.plan(app("")).Warnings[0].Message, "no longer mounts PersistentVolumeClaim/store (1Gi) at /data")
 	wantEqual(t, s.plan(app("/srv: {claim: store}")).Warnings, nil)
 	wantText(t, strings.Join(strings.Fields(dump(s.plan(app("/data: empty")))), " "), "make that volume a claim again")

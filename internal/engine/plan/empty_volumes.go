@@ -127,7 +127,7 @@ func compareVolume(ctx context.Context, g *guard.Guard, p *Plan, s *Step, was po
 func warnOfUnmountedData(p *Plan, s *Step, was pods.Mount, now []pods.Mount, claim *unstructured.Unstructured) {
 	replaced := slices.ContainsFunc(now, func(m pods.Mount) bool { return m.Path == was.Path })
 	// Without an image, the mount is of a workload that went earlier.
-	if !replaced && was.Image != "" && !p.Policy.FromHistory && !isMountedByApp(p, engine.RefOf(claim)) {
+	if !replaced && was.Image != "" && !isMountedByApp(p, engine.RefOf(claim)) {
 		p.Findings.Add(s.Finding(engine.Warning, diag.DataKept, "it no longer mounts %s at %s, and so runs without that data", withSize(claim), was.Path))
 	}
 }

@@ -20,26 +20,47 @@ import (
 // abandonedValue returns a variable that has a generated value until now, and would get one from elsewhere.
 // A secret that keeps its name and its key is for [findReplacedValues], which can compare the two.
 func abandonedValue(p *Plan, s *Step) (variable string, former secretKey) {
-	pod, old := pods.Of(s.Manifest), formerPod(p, s)
-	if old == nil {
-		return "", secretKey{}
+	pod, old, namespace := pods.Of(s.Manifest), formerPod(p, s), s.Ref.Namespace
+	generated := valuesRead(old, namespace, liveKeys(p))
+	if old == nil && p.History().Latest == nil {
+		generated = slices.DeleteFunc(liveValues(p, namespace), func(k secretKey) bool { return describedKeys(p, k.secret)[k.key] > 0 })
 	}
-	overrides := func(c corev1.Container, variable string, k secretKey) bool {
-		from, isSet := sourceOf(p, s.Ref.Namespace, c, variable)
-		return isSet && from != k
-	}
-	generated := valuesRead(old, s.Ref.Namespace, liveKeys(p))
 	for _, c := range pods.Containers(pod) {
-		was := formerContainer(old, pod, c.Name)
 		for _, k := range generated {
-			for _, name := range variablesFrom(was, k) {
-				if !overrides(was, name, k) && overrides(c, name, k) {
+			// After a delete nothing says what it read, so the key's name must do.
+			was, names := c, []string{k.key}
+			if old != nil {
+				was = formerContainer(old, pod, c.Name)
+				names = slices.DeleteFunc(variablesFrom(was, k), func(name string) bool {
+					from, isSet := sourceOf(p, namespace, was, name)
+					return isSet && from != k
+				})
+			}
+			for _, name := range names {
+				if from, isSet := sourceOf(p, namespace, c, name); isSet && from != k || !isSet && gainsUnknownSource(p, namespace, was, c) {
 					return name, k
 				}
 			}
 		}
 	}
 	return "", secretKey{}
+}
+
+// gainsUnknownSource reports whether a container begins to read all of a Secret or ConfigMap that is not the app's.
+func gainsUnknownSource(p *Plan, namespace string, was, now corev1.Container) bool {
+	return slices.ContainsFunc(now.EnvFrom, func(all corev1.EnvFromSource) bool {
+		ref := sourceRef(namespace, all)
+		return p.Step(ref) == nil && !slices.ContainsFunc(was.EnvFrom, func(old corev1.EnvFromSource) bool { return sourceRef(namespace, old) == ref })
+	})
+}
+
+func sourceRef(namespace string, all corev1.EnvFromSource) (ref render.Ref) {
+	if all.SecretRef != nil {
+		return engine.Ref(kinds.Secret, namespace, all.SecretRef.Name)
+	} else if all.ConfigMapRef != nil {
+		return engine.Ref(kinds.ConfigMap, namespace, all.ConfigMapRef.Name)
+	}
+	return ref
 }
 
 // variablesFrom returns the variables to which a container assigns a value, though a later assignment may win.
@@ -57,29 +78,28 @@ func variablesFrom(c corev1.Container, k secretKey) (names []string) {
 	return names
 }
 
-// sourceOf returns the Secret, without its suffix, and the key that set a variable. They are zero if something else does.
+// sourceOf returns the object, without its suffix, and the key that set a variable. They are zero for a written value.
 func sourceOf(p *Plan, namespace string, c corev1.Container, variable string) (from secretKey, isSet bool) {
-	named := func(secret, key string) secretKey {
-		ref := engine.Ref(kinds.Secret, namespace, secret)
+	named := func(ref render.Ref, key string) secretKey {
 		if s := p.Step(ref); s != nil {
-			ref.Name = cmp.Or(s.Base, secret)
+			ref.Name = cmp.Or(s.Base, ref.Name)
 		}
 		return secretKey{ref, key}
 	}
 	// As in the kubelet, the last one wins, and env over envFrom.
 	for _, env := range slices.Backward(c.Env) {
-		if env.Name == variable {
-			if env.ValueFrom != nil && env.ValueFrom.SecretKeyRef != nil {
-				from = named(env.ValueFrom.SecretKeyRef.Name, env.ValueFrom.SecretKeyRef.Key)
-			}
-			return from, true
+		if env.Name != variable {
+			continue
+		} else if env.ValueFrom != nil && env.ValueFrom.SecretKeyRef != nil {
+			return named(engine.Ref(kinds.Secret, namespace, env.ValueFrom.SecretKeyRef.Name), env.ValueFrom.SecretKeyRef.Key), true
 		}
+		// A reference such as $(PASSWORD) may well bring the same value.
+		return from, !strings.Contains(env.Value, "$(")
 	}
 	for _, all := range slices.Backward(c.EnvFrom) {
-		if key, ok := strings.CutPrefix(variable, all.Prefix); ok && all.SecretRef != nil {
-			if s := p.Step(engine.Ref(kinds.Secret, namespace, all.SecretRef.Name)); s != nil && (fields.Has(s.Manifest, "data", key) || describedKeys(p, s.Ref)[key] > 0) {
-				return named(all.SecretRef.Name, key), true
-			}
+		key, matches := strings.CutPrefix(variable, all.Prefix)
+		if s := p.Step(sourceRef(namespace, all)); matches && s != nil && (fields.Has(s.Manifest, "data", key) || describedKeys(p, s.Ref)[key] > 0) {
+			return named(s.Ref, key), true
 		}
 	}
 	return from, false

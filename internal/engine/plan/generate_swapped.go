@@ -62,7 +62,7 @@ func riskOfSwap(ctx context.Context, g *guard.Guard, p *Plan, s *Step) (*engine.
 	}
 	if variable, former := abandonedValue(p, s); variable != "" {
 		return new(s.Finding(engine.Risk, diag.GeneratedValueLost,
-			"gives %s another value for %s, while its data may expect the generated %s", name, variable, former).Cured("keep that secret" + orTell)), nil
+			"gives %s its %s from another source, while its data may expect the generated %s", name, variable, former).Cured("keep that secret" + orTell)), nil
 	}
 	fresh, err := forgottenValue(ctx, g, p, s)
 	if fresh.key == "" || err != nil {
