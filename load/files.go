@@ -44,7 +44,7 @@ func (f files) unreadable(at tree.Place, path string, err error) {
 	if errors.Is(err, tree.ErrTooLarge) {
 		code, cure = diag.LimitExceeded, "split it"
 	} else if errors.Is(err, fs.ErrNotExist) && holdsSecretVariables(path) {
-		cure = "berth import keeps this file out of git: copy it here, or drop the include, declare its variables under vars and pass them with --var"
+		cure = "berth import keeps this file out of git: copy it here, or have CI write it"
 	}
 	f.report.fail(at, code, fmt.Sprintf("cannot read %s: %s", path, reason(err)), cure)
 }

@@ -137,22 +137,6 @@ func TestAnAdoptedCronJobsDefaultsAreNoEdits(t *testing.T) {
 	wantText(t, s.plan("objects: ["+cron+"]", adopt).Warnings[0].Message, "env[DEBUG] was added by hand")
 }
 
-func TestAPasswordThatMovesIntoASecretIsNotShown(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
-	s.deploy(api("1", "replicas: 0", "env: {DB_PASSWORD: hunter2-old, LEVEL: verbose}"))
-	const secret = "\nsecrets: {db: {data: {DB_PASSWORD: hunter2-new, LEVEL: quiet}}}"
-	for _, reading := range []string{"env: {DB_PASSWORD: {secret: db}}", "envFrom: [{secret: db}]"} {
-		description := api("1", "replicas: 0", reading) + secret
-		shown := dump([]*release.Plan{s.deploy(description).Plan, must(s.client.PlanRollback(t.Context(), s.app, release.RollbackOptions{}))(t)})
-		shown += dump(must(s.client.Compare(t.Context(), s.render(description), 1))(t))
-		if wantText(t, shown, "env[DB_PASSWORD].value", "verbose"); strings.Contains(shown, "hunter2") {
-			t.Error(shown)
-		}
-		must(s.rollback(release.RollbackOptions{}))(t)
-	}
-}
-
 func TestFailedLaterAdoptionDeletesNothing(t *testing.T) {
 	t.Parallel()
 	s := installed(t, installers["kubectl server-side"])

@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/engine/fields"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/render"
 )
 
@@ -38,16 +39,34 @@ func hidden(value string) string {
 	return "(secret)"
 }
 
-var variableValue = regexp.MustCompile(`^(.*\.env\[(.+)\])\.value$`)
+var variableValue = regexp.MustCompile(`^(.*)\.env\[(.+)\]\.value$`)
 
 // movesToSecret reports whether a difference is a variable's plain value, where the other side takes that
-// variable from a Secret. It is then a secret too, though perhaps an earlier one.
+// variable from a Secret, or may. It is then a secret too, though perhaps an earlier one.
 func (r *reporter) movesToSecret(d fields.Difference, all []fields.Difference) bool {
 	match := variableValue.FindStringSubmatch(d.Path)
 	if match == nil || d.Before != "" && d.After != "" {
 		return false
 	}
-	reference := match[1] + ".valueFrom.secretKeyRef"
-	// With envFrom, only a key's name tells.
-	return r.secrets.HasCredential(match[2]) || slices.ContainsFunc(all, func(other fields.Difference) bool { return strings.HasPrefix(other.Path, reference) })
+	container, name := match[1], match[2]
+	isKey := r.secrets.HasKey(name)
+	return isKey && redact.SuggestsCredential(name) || slices.ContainsFunc(all, func(other fields.Difference) bool {
+		if !strings.HasPrefix(other.Path, container+".envFrom") {
+			return strings.HasPrefix(other.Path, container+".env["+name+"].valueFrom.secretKeyRef")
+		}
+		plain, secret := secretRefs(other.Path, other.Before), secretRefs(other.Path, other.After)
+		if d.Before == "" {
+			plain, secret = secret, plain
+		}
+		// The keys of a Secret that is not the app's are not known, so a further one may hold any variable.
+		return secret > plain || secret > 0 && isKey
+	})
+}
+
+// secretRefs counts the Secrets on one side of a difference in envFrom, which is the whole list or one field.
+func secretRefs(path, value string) int {
+	if value != "" && strings.Contains(path, ".secretRef") {
+		return 1
+	}
+	return strings.Count(value, `"secretRef":`)
 }

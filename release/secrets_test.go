@@ -71,3 +71,35 @@ secrets:
 		wantEqual(t, []bool{strings.Contains(content, `"data":{"B":`), strings.Contains(content, `"data":{"A":`)}, []bool{true, false})
 	}
 }
+
+func TestAPasswordThatMovesIntoASecretIsNotShown(t *testing.T) {
+	t.Parallel()
+	const secret = "\nsecrets: {db: {data: {DSN: hunter2-new}}}"
+	for name, tt := range map[string]struct{ before, after string }{
+		"env":              {"", "env: {DSN: {secret: db}, LEVEL: quiet}"},
+		"a first envFrom":  {"", "envFrom: [{secret: db}]\n    env: {LEVEL: quiet}"},
+		"a further Secret": {"envFrom: [{secret: other}]", "envFrom: [{secret: other}, {secret: vault}]\n    env: {LEVEL: quiet}"},
+		"another Secret":   {"envFrom: [{secret: other}]", "envFrom: [{secret: db}]\n    env: {LEVEL: quiet}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			s.create("{apiVersion: v1, kind: Secret, metadata: {name: other}}")
+			s.create("{apiVersion: v1, kind: Secret, metadata: {name: vault}}")
+			s.deploy(api("1", "replicas: 0", "env: {DSN: hunter2-old, LEVEL: verbose}", tt.before))
+			description := api("1", "replicas: 0", tt.after)
+			if !strings.Contains(description, "vault") {
+				description += secret
+			}
+			for _, shown := range []any{
+				s.deploy(description).Plan,
+				must(s.client.PlanRollback(t.Context(), s.app, release.RollbackOptions{}))(t),
+				must(s.client.Diff(t.Context(), s.app, 1, 2))(t),
+			} {
+				if wantText(t, dump(shown), "env[DSN].value", "verbose"); strings.Contains(dump(shown), "hunter2") {
+					t.Error(dump(shown))
+				}
+			}
+		})
+	}
+}

@@ -72,13 +72,13 @@ func (s *Secrets) Sensitive(values ...string) {
 	s.sensitive, s.forText = append(s.sensitive, values...), nil
 }
 
-// HasCredential reports whether a known Secret has a key of this name, and the name suggests a credential.
-func (s *Secrets) HasCredential(name string) bool {
+// HasKey reports whether a known Secret has a key of this name.
+func (s *Secrets) HasKey(name string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for at := range s.learned {
 		if at.key == name {
-			return credentialKey.MatchString(name)
+			return true
 		}
 	}
 	return false
@@ -141,6 +141,9 @@ func IsSetting(value string) bool {
 }
 
 var credentialKey = regexp.MustCompile(`(?i)pass|pw|secret|token|key|auth|bearer`)
+
+// SuggestsCredential reports whether a key is named like a password or a token.
+func SuggestsCredential(key string) bool { return credentialKey.MatchString(key) }
 
 // parts returns what a variable may have put into a value: all of a short one, and the likely
 // credentials of a URL or a config file.
