@@ -88,9 +88,15 @@ func addReadTimeout(cmd *cobra.Command) {
 		defer cancel()
 		cmd.SetContext(ctx)
 		err := run(cmd, args)
-		if _, said := errors.AsType[exitStatus](err); err != nil && !said && ctx.Err() != nil {
+		if _, said := errors.AsType[exitStatus](err); err != nil && !said && isPastDeadline(ctx) {
 			return fmt.Errorf("no result within the timeout of %s", timeout)
 		}
 		return err
 	}
+}
+
+// isPastDeadline asks the clock, since a socket that has the same deadline may fail before ctx is done.
+func isPastDeadline(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ok && !time.Now().Before(deadline)
 }

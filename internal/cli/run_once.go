@@ -49,7 +49,7 @@ func runOnce(cmd *cobra.Command, inv *invocation, target *appFlags, flags *opera
 			inv.JSON(startReport{err.Error(), diagnosis})
 		}
 		return exitStatus(exitFailed)
-	} else if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	} else if err != nil && isPastDeadline(ctx) {
 		return fmt.Errorf("the command did not end within the timeout of %s", command.Timeout)
 	} else if err != nil {
 		return err
