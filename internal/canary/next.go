@@ -77,7 +77,10 @@ func (r Rules) proceed(s *State, now time.Time) {
 		if s.Task = Test; s.Phase == Stepping {
 			s.Task = Watch
 			for i, service := range s.Services {
-				s.Services[i].Read, s.Services[i].Seen = now, service.Evidence.Total.Canary.Requests
+				s.Services[i].Seen = service.Evidence.Total.Canary.Requests
+				if !service.Read.After(s.Since) { // otherwise it was resumed, and counts already
+					s.Services[i].Read = now
+				}
 			}
 		}
 	case Test:

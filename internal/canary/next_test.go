@@ -127,6 +127,34 @@ func TestAPromotionCountsOnceAndNotAgainstTheEvidence(t *testing.T) {
 	}
 }
 
+func TestWhatWasServedBetweenTwoLooksCounts(t *testing.T) {
+	for _, left := range []struct {
+		task canary.Task
+		step int
+	}{{canary.Route, 0}, {canary.Scale, 1}, {canary.Route, 1}} {
+		for failing, want := range map[float64]canary.Phase{0: canary.Stepping, 0.2: canary.Aborting} {
+			c := begin(steps(10, 50))
+			for !c.state.IsBetweenLooks() || c.state.Task != left.task || c.state.Step != left.step {
+				c.state = c.Next(c.state, c.observe(1000, 0), c.now)
+			}
+			before := c.state.Services[0].Evidence.Total.Canary.Requests
+			c.now = c.now.Add(5 * time.Minute)
+			c.state = c.Resumed(c.state, func(s canary.State) map[string][]evidence.Window {
+				c.state = s
+				return c.observe(1000, failing).Windows
+			})
+			if c.state.Phase != want || c.state.Services[0].Evidence.Total.Canary.Requests == before {
+				t.Errorf("left at %v with %v failing: %+v", left, failing, c.state)
+			}
+			if read := c.state.Services[0].Read; left.task == canary.Route && want == canary.Stepping {
+				if next := c.Next(c.state, canary.Observation{}, c.now.Add(c.Settle())); !next.Services[0].Read.Equal(read) {
+					t.Errorf("left at %v, it skips the requests from %v to %v", left, read, next.Services[0].Read)
+				}
+			}
+		}
+	}
+}
+
 func TestThePodsAreJudgedBeforeACanaryGoesOn(t *testing.T) {
 	pods := func(canarys, stables int32, ready bool) []canary.Pod {
 		return []canary.Pod{{Name: "new", Canary: true, Ready: ready, Restarts: canarys}, {Name: "old", Ready: true, Restarts: stables}}

@@ -107,6 +107,11 @@ func (c *conductor) run(ctx context.Context, nodes graph.Graph[*plan.Step]) {
 	} else if failure != "" {
 		return
 	}
+	if c.state.IsBetweenLooks() && c.decision(ctx).Choice != canary.PromoteFull {
+		x.timed(ctx, func(ctx context.Context) {
+			c.state = c.rules.Resumed(c.state, func(s canary.State) map[string][]evidence.Window { return c.judge.windows(ctx, s) })
+		})
+	}
 	c.conduct(ctx)
 	switch {
 	case ctx.Err() != nil || c.failure() != "":

@@ -36,21 +36,30 @@ func (j *judge) test(ctx context.Context) {
 
 // look reads the pods and the windows that are due. What cannot be read is no evidence either way.
 func (j *judge) look(ctx context.Context, state canary.State) canary.Observation {
-	seen := canary.Observation{Windows: map[string][]evidence.Window{}, Pods: j.pods(ctx)}
+	seen := canary.Observation{Pods: j.pods(ctx)}
 	for i, c := range j.plan.Canaries {
-		service := state.Services[i]
-		if !j.isReady(ctx, c, service.Pods) {
+		if service := state.Services[i]; !j.isReady(ctx, c, service.Pods) {
 			seen.Unready = append(seen.Unready, service.Name)
 		}
+	}
+	seen.Windows = j.windows(ctx, state)
+	return seen
+}
+
+// windows reads those that are due, by service.
+func (j *judge) windows(ctx context.Context, state canary.State) map[string][]evidence.Window {
+	all := map[string][]evidence.Window{}
+	for i, c := range j.plan.Canaries {
+		service := state.Services[i]
 		if due := j.rules.Due(service, j.env.API.Now()); due > 0 {
 			windows, err := j.env.Canary.Windows(ctx, c, service.Read, j.rules.Window(), due)
 			if err != nil && ctx.Err() == nil {
 				j.follower.warn(c.Step, "its counters cannot be read, which is no evidence either way: "+err.Error())
 			}
-			seen.Windows[service.Name] = windows
+			all[service.Name] = windows
 		}
 	}
-	return seen
+	return all
 }
 
 // pods lists those of both versions, which the stable Deployment's selector matches. What cannot be listed is left out.
