@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -153,6 +154,66 @@ func TestWhatHasNoStableVersionTakesNoCanary(t *testing.T) {
 	s.fail(release.Failed, tried("4-missing"), noCanary, noRollback)
 	wantText(t, dump(s.deploy(tried("5")).Plan), "takes no canary")
 	wantEqual(t, s.image("api"), "ghcr.io/acme/api:5")
+	wantText(t, dump(s.plan(strings.Replace(tried("6"), "api:", "web:", 1))), "takes no canary, since no version of it runs under this name")
+}
+
+func TestACanarysSecretIsNotTodaysUntilItIsPromoted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	version := func(tag, token string) string {
+		return tried(tag, "envFrom: [{secret: pay}]") + "\nsecrets: {pay: {data: {TOKEN: " + token + "}}}"
+	}
+	kept := func() string { return must(s.client.KeptSecrets(t.Context(), s.app))(t)["pay"].Data["TOKEN"] }
+	s.deploy(version("1", "revoked"))
+	s.deploy(version("2", "sound"), noCanary)
+	for _, tag := range []string{"2", "1"} {
+		s.pause(version("2", "untried"))
+		wantEqual(t, kept(), "sound")
+		must(s.rollback(release.RollbackOptions{Revision: new(int(tag[0] - '0'))}))(t)
+		s.wantNoCanary()
+		s.settled(version(tag, "sound"))
+	}
+	s.pause(version("2", "promoted"))
+	s.interruptPromotion(release.TaskRemove)
+	wantEqual(t, kept(), "promoted")
+}
+
+func TestACanaryThatHasFailedSinceItsRouteWasSetIsNotPromoted(t *testing.T) {
+	t.Parallel()
+	prometheus := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		number := func(name string) float64 { n, _ := strconv.ParseFloat(r.FormValue(name), 64); return n }
+		var series []string
+		for counter, rate := range map[string]int{"stable requests": 100, "stable errors": 0, "canary requests": 100, "canary errors": 50} {
+			var values []string
+			for i, at := 0, number("start"); at <= number("end"); i, at = i+1, at+number("step") {
+				values = append(values, fmt.Sprintf(`[%.3f,"%d"]`, at, i*rate))
+			}
+			series = append(series, fmt.Sprintf(`{"metric":{"berth_counter":%q},"values":[%s]}`, counter, strings.Join(values, ",")))
+		}
+		fmt.Fprintf(w, `{"status":"success","data":{"resultType":"matrix","result":[%s]}}`, strings.Join(series, ","))
+	}))
+	defer prometheus.Close()
+	s := newSite(t)
+	version := func(tag string) string {
+		return tried(tag, "rollout: {canary: {steps: [50], hold: 1s}}") + fmt.Sprintf(
+			`metrics: {prometheus: %q, of: {requests: 'all{track="$track"}', errors: 'failed{track="$track"}'}}`, prometheus.URL)
+	}
+	s.deploy(version("1"))
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	_, err := s.client.Deploy(ctx, s.render(version("2")), s.options(on(release.EventCanary, func(e release.Event) {
+		if e.Canary.Phase == release.PhaseStep && e.Canary.Task == release.TaskRoute {
+			stop()
+		}
+	})))
+	wantError(t, err, context.Canceled)
+	time.Sleep(10 * time.Second) // the route settles, and windows pass
+
+	outcome, _ := s.promoteCanary()
+	wantEqual(t, outcome.State, release.RolledBack)
+	wantEqual(t, outcome.Failures[0].Diagnosis.Cause, release.CanaryFailed)
+	wantEqual(t, s.image("api"), "ghcr.io/acme/api:1")
+	s.wantNoCanary()
 }
 
 func TestWhatACanaryDoesNotNeedWaitsForItsPromotion(t *testing.T) {

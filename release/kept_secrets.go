@@ -51,11 +51,15 @@ func (r revisions) keptSecrets(ctx context.Context) (map[string]spec.Content, er
 		if err != nil {
 			return nil, err
 		}
+		unpromoted, err := r.unpromotedSecrets(ctx, h, state)
+		if err != nil {
+			return nil, err
+		}
 		paths := mountedPaths(state)
 		newest := map[string]*corev1.Secret{} // a deploy of one part may have left others with earlier values
 		for _, o := range state.Objects {
 			secret, name := live[o.Ref.Name], cmp.Or(o.Base, o.Ref.Name)
-			if secret == nil || !o.Is(kinds.Secret) || o.Group != "" || o.Ref.Namespace != r.app.Namespace {
+			if secret == nil || !o.Is(kinds.Secret) || o.Group != "" || o.Ref.Namespace != r.app.Namespace || unpromoted[o.Ref] != nil {
 				continue
 			}
 			if other := newest[name]; other == nil || other.CreationTimestamp.Before(&secret.CreationTimestamp) {

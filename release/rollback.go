@@ -141,7 +141,7 @@ func (r revisions) keepTodaysSecrets(ctx context.Context, h *observe.History, st
 	if !state.HasSecrets() {
 		return nil, nil
 	}
-	today, err := r.read(ctx, h, h.Index.Current())
+	today, err := r.readToday(ctx, h)
 	if err != nil {
 		return nil, err
 	}

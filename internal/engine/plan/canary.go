@@ -117,7 +117,7 @@ func meetCanary(p *Plan) error {
 	case p.Policy.NewRevision || p.Policy.KeepObjects:
 		p.AbortsCanary = true
 		f := engine.Warning.Of(diag.CanaryAborted, "the canary of revision %d is aborted first", h.Latest.Number)
-		if state.Rolled {
+		if state.Rolled && !p.Policy.FromHistory {
 			f.Message += "; its promotion has begun to replace the stable pods, and that is not undone"
 		}
 		p.Findings.Add(f)
@@ -184,7 +184,7 @@ func planCanaries(p *Plan) (err error) {
 	}
 	for _, w := range p.Desired.Workloads {
 		s := p.Step(w.Ref)
-		if w.Canary == nil || s == nil || !s.Is(kinds.Deployment) || !s.Writes() || s.Restarts() == 0 {
+		if w.Canary == nil || s == nil || !s.Is(kinds.Deployment) || !s.Writes() || s.Action != Create && s.Restarts() == 0 {
 			continue
 		}
 		if p.Stable == nil {
@@ -211,6 +211,8 @@ func planCanaries(p *Plan) (err error) {
 func whyNoCanary(stable *desired.State, s *Step) string {
 	replicas, was := fields.Number(s.Live, "spec", "replicas"), stable.ByRef()[s.Ref]
 	switch {
+	case s.Action == Create:
+		return "no version of it runs under this name"
 	case s.Action != Update:
 		return "it is not updated in place"
 	case was == nil || stable.Workload(s.Workload).Canary == nil ||
