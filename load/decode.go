@@ -67,7 +67,9 @@ func (d decoder) decode(e tree.Entry, field *shape.Field, v reflect.Value) {
 	case t == patchType:
 		v.SetBytes(d.patch(e))
 	case n.Kind == tree.Scalar:
-		if cure := setScalar(n, field, v); cure != "" {
+		if cure := setScalar(n, field, v); cure != "" && field.Name == "Secret.Generate" { // it is not quoted, since it may be the value itself
+			d.report.fail(n.Place, diag.InvalidValue, "generate takes the length of a value", "write a length such as 32, or give the value under data or fromEnv")
+		} else if cure != "" {
 			d.report.fail(n.Place, diag.InvalidValue, fmt.Sprintf("%s cannot be %q", field.Key, n.Text), cure)
 		}
 	case n.Kind == tree.List:

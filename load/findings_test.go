@@ -80,6 +80,7 @@ func TestAMistypedLineShowsNoSecretValue(t *testing.T) {
 		"vars:\n  password: 'hunter2",
 		"secrets: [password=hunter2]",
 		"secrets: hunter2",
+		"secrets: {db: {generate: {PW: hunter2}}}",
 		"secrets: {password=hunter2}",
 		"secrets: {db: {data: {a: b}, hunter2}}",
 		"secrets: {db: {data: {a: b,hunter2}}}",

@@ -48,6 +48,9 @@ func (r revisions) compare(ctx context.Context, now *desired.State, revision int
 	if err := now.Resolve(ctx, r.store.API, r.app.Namespace); err != nil {
 		return nil, err
 	}
+	if err := r.learnUsedSecrets(ctx, then, now); err != nil {
+		return nil, err
+	}
 	r.report.disclose(now)
 	plan := &Plan{App: r.app.Name, Namespace: r.app.Namespace, Stage: now.Stage, Revision: new(revisionOf(*header)), Changes: []Change{}}
 	r.report.compareObjects(plan, then, now)

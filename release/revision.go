@@ -67,7 +67,7 @@ func (op *operation) revision(ctx context.Context, number int) (*RevisionDetail,
 			if err != nil {
 				return nil, err
 			} else if before != nil {
-				if detail.Diff, err = op.revisions().diff(header.Number, number, before, state); err != nil {
+				if detail.Diff, err = op.revisions().diff(ctx, header.Number, number, before, state); err != nil {
 					return nil, err
 				}
 			}
@@ -114,7 +114,7 @@ func (op *operation) diff(ctx context.Context, from, to int) (*Diff, error) {
 	if err != nil {
 		return nil, err
 	}
-	return op.revisions().diff(from, to, before, after)
+	return op.revisions().diff(ctx, from, to, before, after)
 }
 
 // historyToShow also learns the values of generated Secrets, which a revision may have in another object.
@@ -143,7 +143,10 @@ func (r revisions) readToShow(ctx context.Context, h *observe.History, number in
 	return record, state, nil
 }
 
-func (r revisions) diff(from, to int, before, after *desired.State) (_ *Diff, err error) {
+func (r revisions) diff(ctx context.Context, from, to int, before, after *desired.State) (_ *Diff, err error) {
+	if err := r.learnUsedSecrets(ctx, before, after); err != nil {
+		return nil, err
+	}
 	if before, err = withJobs(before); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/berth/berth/internal/engine/observe"
 	"github.com/berth/berth/internal/engine/plan"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/redact/podsecrets"
 	"github.com/berth/berth/render"
 )
 
@@ -115,16 +117,41 @@ func (r revisions) learnLiveSecrets(ctx context.Context) error {
 	return err
 }
 
+// learnUsedSecrets learns the Secrets that pods use and that are not the app's. Another revision may have such a value in plain text.
+func (r revisions) learnUsedSecrets(ctx context.Context, states ...*desired.State) error {
+	used := map[kinds.Address]bool{}
+	for _, state := range states {
+		own := state.ByRef()
+		for _, pod := range state.Pods() {
+			for _, name := range podsecrets.Used(&pod.Spec) {
+				if own[engine.Ref(kinds.Secret, r.app.Namespace, name)] == nil {
+					used[kinds.Secret.At(r.app.Namespace, name)] = true
+				}
+			}
+		}
+	}
+	return engine.Each(slices.Collect(maps.Keys(used)), func(secret kinds.Address) error {
+		_, err := r.store.API.Get(ctx, secret)
+		return engine.IgnoreForbidden(err)
+	})
+}
+
 // learnWhatRuns learns the secret values that the live objects may hold. Those stem from the last good revision, or a later one.
 func (r revisions) learnWhatRuns(ctx context.Context, h *observe.History) error {
 	good := h.LastGood()
+	var states []*desired.State
 	for _, header := range h.Index.Headers {
 		if good != nil && header.Number < good.Number {
 			continue
 		}
-		if _, err := r.readIfSound(ctx, h, &header); err != nil {
+		if state, err := r.readIfSound(ctx, h, &header); err != nil {
 			return err
+		} else if state != nil {
+			states = append(states, state)
 		}
+	}
+	if err := r.learnUsedSecrets(ctx, states...); err != nil {
+		return err
 	}
 	if !slices.ContainsFunc(h.Ledger.Inventory, func(entry history.Entry) bool { return engine.Is(entry.Ref, kinds.Secret) }) {
 		return nil

@@ -103,3 +103,24 @@ func TestAPasswordThatMovesIntoASecretIsNotShown(t *testing.T) {
 		})
 	}
 }
+
+func TestAValueOfAnotherOnesSecretIsNotShown(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.create("{apiVersion: v1, kind: Secret, metadata: {name: vault}, stringData: {PW: hunter2-vault}}")
+	plain := api("1", "replicas: 0", `env: {URL: "db://u:hunter2-vault@db"}`)
+	moved := api("1", "replicas: 0", `env: {PW: {secret: vault}, URL: "db://u:$(PW)@db"}`)
+	s.deploy(plain)
+	s.deploy(moved)
+	for name, shown := range map[string]any{
+		"plan":     s.plan(plain),
+		"rollback": must(s.client.PlanRollback(t.Context(), s.app, release.RollbackOptions{}))(t),
+		"diff":     must(s.client.Diff(t.Context(), s.app, 1, 2))(t),
+		"revision": must(s.client.Revision(t.Context(), s.app, 2))(t),
+		"compare":  must(s.client.Compare(t.Context(), s.render(moved), 1))(t),
+	} {
+		if wantText(t, dump(shown), "db://u:"); strings.Contains(dump(shown), "hunter2") {
+			t.Errorf("%s: %s", name, dump(shown))
+		}
+	}
+}
