@@ -225,10 +225,14 @@ func TestAValueOfOnesOwnDoesNotQuietlyReplaceADatabasesPassword(t *testing.T) {
 			wantEqual(t, s.plan(strings.Replace(overridden, "api:1", "api:2", 1)).Risks, nil)
 
 			s.delete(release.DeleteOptions{})
-			_, err := s.try(app("env: {A: {secret: own}}", "own: {data: {A: hunter22}}"))
-			wantError(t, err, release.ErrNotConfirmed, "gives api its A from another source")
+			for _, description := range []string{
+				app("env: {A: {secret: own}}", "own: {data: {A: hunter22}}"), app("env: {A: {secret: vault}}", ""), app("env: {A: plain}", ""), app("envFrom: [{secret: vault}]", ""),
+			} {
+				_, err := s.try(description)
+				wantError(t, err, release.ErrNotConfirmed, "gives api its A from another source")
+			}
 			s.remove("Secret/db")
-			_, err = s.try(first)
+			_, err := s.try(first)
 			wantError(t, err, release.ErrNotConfirmed, "makes a new A of Secret/db, while the data that api has kept")
 			s.deploy(first, yes)
 			s.settled(first)

@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/internal/engine/desired"
 	"github.com/berth/berth/internal/engine/history"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/render"
 )
 
@@ -117,6 +118,10 @@ func unrecorded(r Request, h *History) (wanted []Wanted) {
 	if all && h.Latest == nil { // the history may have gone with the namespace, and left what is cluster-wide
 		gvks = append(gvks, kinds.ConfigMap.GroupVersionKind, kinds.Secret.GroupVersionKind)
 		gvks = slices.AppendSeq(gvks, maps.Values(kinds.GeneratedByName()))
+	}
+	hasVolumes := func(o *desired.Object) bool { return len(pods.StorageOf(o.Manifest)) > 0 }
+	if !all && h.Latest == nil && slices.ContainsFunc(r.Desired.Objects, hasVolumes) { // a delete keeps the password along with the data
+		gvks = append(gvks, kinds.Secret.GroupVersionKind)
 	}
 	for _, gvk := range gvks {
 		ref := render.Ref{Group: gvk.Group, Kind: gvk.Kind}

@@ -28,7 +28,7 @@ func abandonedValue(p *Plan, s *Step) (variable string, former secretKey) {
 	for _, c := range pods.Containers(pod) {
 		for _, k := range generated {
 			// After a delete nothing says what it read, so the key's name must do.
-			was, names := c, []string{k.key}
+			was, names := corev1.Container{}, []string{k.key}
 			if old != nil {
 				was = formerContainer(old, pod, c.Name)
 				names = slices.DeleteFunc(variablesFrom(was, k), func(name string) bool {
