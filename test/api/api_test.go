@@ -15,6 +15,8 @@ import (
 )
 
 func TestWhatWasReleasedStillCompiles(t *testing.T) {
+	_, err := program.Old(t.Context()) // so that its libraries are compiled once, for all tests
+	must(t, err)
 	source, err := program.OldSource(t.Context())
 	must(t, err)
 	root, err := program.Root(t.Context())

@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
 // Released is the commit that later ones must stay compatible with.
@@ -33,10 +35,16 @@ func Old(ctx context.Context) (string, error) {
 		return "", err
 	}
 	path := source + ".bin"
+	// Its libraries take minutes to compile, so tests take turns.
+	unlock, err := lockedfile.MutexAt(source + ".lock").Lock()
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	// Another test may be building it too, so it gets its name only when it is whole.
+	// It gets its name only when it is whole.
 	partial := fmt.Sprintf("%s.%d", path, os.Getpid())
 	if err := build(ctx, source, partial); err != nil {
 		return "", err
