@@ -127,7 +127,9 @@ func TestUnchangedDeployOfAnUnhealthyAppFails(t *testing.T) {
 	s.deploy(description)
 	s.remove("Secret/db")
 	must(0, s.Client.CoreV1().Pods(s.app.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))(t)
-	sandboxtest.Eventually(t, "the app to be down", func() bool { return s.deployment("api").Status.AvailableReplicas == 0 })
+	sandboxtest.Eventually(t, "the app to be down", func() bool {
+		return s.deployment("api").Status.AvailableReplicas == 0 && strings.Contains(dump(s.pods("")), "CreateContainerConfigError")
+	})
 
 	user, requests := s.audited()
 	failure := user.fail(release.Failed, description).Failures[0]
