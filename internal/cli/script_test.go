@@ -121,8 +121,14 @@ func edit(ts *testscript.TestScript, _ bool, args []string) {
 // await FILE PATTERN waits until a program in the background has written something.
 func await(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[1])
+	var text []byte
+	defer func() {
+		if !pattern.Match(text) {
+			ts.Logf("%s has:\n%s", args[0], text)
+		}
+	}()
 	sandboxtest.Eventually(scriptT(ts), args[1]+" in "+args[0], func() bool {
-		text, _ := os.ReadFile(ts.MkAbs(args[0]))
+		text, _ = os.ReadFile(ts.MkAbs(args[0]))
 		return pattern.Match(text)
 	})
 }

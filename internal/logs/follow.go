@@ -3,7 +3,6 @@ package logs
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,10 +41,6 @@ func (r *Reader) Follow(ctx context.Context) error {
 	}
 	f.running.Wait()
 	return context.Cause(ctx)
-}
-
-func (r *Reader) wasThere(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(r.pods, func(p *corev1.Pod) bool { return p.UID == pod.UID })
 }
 
 // following is one call of Follow.
@@ -118,8 +113,7 @@ func (f *following) follow(ctx context.Context, c *follower, t *tail) {
 			defer r.mu.Unlock()
 			r.options.OnLine(l)
 		})
-		// Not found and bad request are a pod that has just gone, and a container between two runs.
-		if f.refused(err); err != nil && ctx.Err() == nil && !apierrors.IsNotFound(err) && !apierrors.IsBadRequest(err) {
+		if f.refused(err); err != nil && ctx.Err() == nil && !hasNoLog(err) {
 			r.options.OnWarning(err.Error())
 		}
 		var retry <-chan time.Time

@@ -20,7 +20,7 @@ import (
 // The command's scripts follow real pods.
 
 // serve returns a reader of running pods, each of which answers with its next log at each request.
-// A line starts with the second of its time.
+// A line starts with the second of its time. The node has removed the logs of their previous runs.
 func serve(t *testing.T, logs map[string][]string, options Options) *Reader {
 	t.Helper()
 	mux := http.NewServeMux()
@@ -30,7 +30,11 @@ func serve(t *testing.T, logs map[string][]string, options Options) *Reader {
 			ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "shop", UID: types.UID(name)},
 			Status:     corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "main", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}},
 		})
-		mux.HandleFunc("/api/v1/namespaces/shop/pods/"+name+"/log", func(w http.ResponseWriter, _ *http.Request) {
+		mux.HandleFunc("/api/v1/namespaces/shop/pods/"+name+"/log", func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Has("previous") {
+				fmt.Fprint(w, "unable to retrieve container logs for containerd://1")
+				return
+			}
 			if len(answers) == 0 {
 				http.Error(w, "the node is down", http.StatusBadGateway)
 				return

@@ -5,10 +5,15 @@ import (
 	"context"
 	"io"
 	"iter"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 )
+
+// longestLine bounds a line. Of a longer one half as much is shown, so that a secret's value which
+// the bound has cut in two, and which masking would miss, is not.
+const longestLine = 2 << 20
 
 // These bound the lines of one container that wait for a look at its Secrets.
 const (
@@ -51,6 +56,23 @@ func receive(ctx context.Context, body io.Reader) iter.Seq[received] {
 			if room.Release(size(line.text)); !yield(line) {
 				return
 			}
+		}
+	}
+}
+
+// readLine returns a line without its end, or as much of it as longestLine allows.
+func readLine(in *bufio.Reader) (text string, whole bool, err error) {
+	var b strings.Builder
+	for whole = true; ; {
+		part, more, err := in.ReadLine()
+		if err != nil && b.Len() == 0 {
+			return "", false, err
+		}
+		if whole = whole && b.Len() < longestLine; whole {
+			b.Write(part)
+		}
+		if !more {
+			return b.String(), whole, nil
 		}
 	}
 }

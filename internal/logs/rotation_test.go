@@ -38,7 +38,7 @@ func TestAStreamMasksAValueAsSoonAsItIsRotated(t *testing.T) {
 	}
 	proxy := &httputil.ReverseProxy{Transport: transport, Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(host) }}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasSuffix(r.URL.Path, "/log") {
+		if !strings.HasSuffix(r.URL.Path, "/log") || r.URL.Query().Has("previous") {
 			proxy.ServeHTTP(w, r)
 			return
 		}
