@@ -1,7 +1,6 @@
 package release
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -39,16 +38,13 @@ func hidden(value string) string {
 	return "(secret)"
 }
 
-var variableValue = regexp.MustCompile(`^(.*)\.env\[(.+)\]\.value$`)
-
 // movesToSecret reports whether a difference is a variable's plain value, where the other side takes that
 // variable from a Secret, or may. It is then a secret too, though perhaps an earlier one.
 func (r *reporter) movesToSecret(d fields.Difference, all []fields.Difference) bool {
-	match := variableValue.FindStringSubmatch(d.Path)
-	if match == nil || d.Before != "" && d.After != "" {
+	container, name, ok := d.Variable()
+	if !ok || d.Before != "" && d.After != "" {
 		return false
 	}
-	container, name := match[1], match[2]
 	isKey := r.secrets.HasKey(name)
 	return isKey && redact.SuggestsCredential(name) || slices.ContainsFunc(all, func(other fields.Difference) bool {
 		if !strings.HasPrefix(other.Path, container+".envFrom") {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -66,7 +65,7 @@ archives follow. An archive that has changed under its version is refused.`,
 				if keys := chartKeys(apps); len(keys) == 0 {
 					return usagef("the description has no charts")
 				} else if !slices.Contains(keys, key) {
-					return usagef("the description has no chart %q; it has %s", key, cmp.Or(strings.Join(keys, ", "), "none"))
+					return usagef("the description has no chart %q; it has %s", key, strings.Join(keys, ", "))
 				}
 			}
 			options.Charts, options.Prune = args, len(args) == 0 && description.options.Stage == ""

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,8 +25,6 @@ var fieldOfKey = map[string]string{
 	"security.readOnly":         ".readOnlyRootFilesystem",
 	"replicas":                  "spec.replicas",
 }
-
-var envField = regexp.MustCompile(`\.env\[([^\]]+)\]\.value$`)
 
 // blame fills in a diagnosis's position, and returns what the key at fault held before.
 func blame(p *plan.Plan, s *plan.Step, d *rollout.Diagnosis, report Reporter) (was string) {
@@ -87,8 +84,8 @@ func changedKey(s *plan.Step, container string) []string {
 		if !concerns(difference, container) {
 			continue
 		}
-		if match := envField.FindStringSubmatch(difference.Path); match != nil {
-			return []string{"env", match[1]}
+		if _, name, ok := difference.Variable(); ok {
+			return []string{"env", name}
 		}
 		for _, key := range []string{"command", "args"} {
 			if strings.HasSuffix(difference.Path, fieldOfKey[key]) {

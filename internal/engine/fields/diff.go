@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,17 @@ const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 // Difference is a field whose value differs. An absent value is empty.
 type Difference struct {
 	Path, Before, After string
+}
+
+var variableValue = regexp.MustCompile(`^(.*)\.env\[(.+)\]\.value$`)
+
+// Variable returns the name of the environment variable whose plain value differs, and its container's path.
+func (d Difference) Variable() (container, name string, ok bool) {
+	match := variableValue.FindStringSubmatch(d.Path)
+	if match == nil {
+		return "", "", false
+	}
+	return match[1], match[2], true
 }
 
 // Diff returns the differences between two objects' [Content].
