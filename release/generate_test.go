@@ -2,6 +2,7 @@ package release_test
 
 import (
 	"encoding/base64"
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -191,6 +192,39 @@ func TestARenamedSecretDoesNotGiveADatabaseANewPassword(t *testing.T) {
 	wantRisk(renamed, "A of Secret/db")
 	s.deploy(renamed, yes)
 	s.settled(renamed)
+}
+
+func TestAGeneratedValueDoesNotQuietlyReplaceADatabasesPassword(t *testing.T) {
+	t.Parallel()
+	const named, all = "env: {A: {secret: made}}", "envFrom: [{secret: made}]"
+	for before, afters := range map[string]map[string]bool{
+		"envFrom: [{secret: own}]":                 {named: true, all: true, "envFrom: [{secret: made}, {secret: own}]": false},
+		"envFrom: [{secret: made}, {secret: own}]": {named: true, all: true, "envFrom: [{secret: own}, {secret: made}]": true},
+		"envFrom: [{secret: theirs}]":              {named: true, all: true},
+		"envFrom: [{config: settings}]":            {named: false, all: false},
+		"env: {A: {secret: own}}":                  {all: true, "envFrom: [{secret: made, prefix: NEW_}]": false},
+		"env: {A: plain}, " + all:                  {named: true, all: true},
+		named:                                      {all: false},
+		all:                                        {named: false},
+	} {
+		t.Run(before, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			s.create("{apiVersion: v1, kind: Secret, metadata: {name: theirs}, stringData: {A: hunter33}}")
+			app := func(reading string) string {
+				return fmt.Sprintf(`services: {api: {image: "api:1", kind: stateful, port: 5432, replicas: 1, volumes: {/data: {size: 1Gi}}, %s}}
+configs: {settings: {data: {B: plain}}}
+secrets: {made: {generate: {A: 32}}, own: {data: {A: hunter22}}}`, reading)
+			}
+			s.deploy(app(before))
+			wantEqual(t, s.plan(strings.NewReplacer("api:1", "api:2", "hunter22", "hunter44", "B: plain", "B: other").Replace(app(before))).Risks, nil)
+			for after, asks := range afters {
+				if risks := dump(s.plan(app(after)).Risks); strings.Contains(risks, "gives api the generated A of Secret/made") != asks {
+					t.Errorf("to %s: %s", after, risks)
+				}
+			}
+		})
+	}
 }
 
 func TestAValueOfOnesOwnDoesNotQuietlyReplaceADatabasesPassword(t *testing.T) {

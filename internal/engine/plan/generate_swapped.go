@@ -85,9 +85,7 @@ func swappedValue(p *Plan, s *Step) (gained secretKey, former string) {
 	}
 	lost := slices.IndexFunc(before, func(k secretKey) bool { return !slices.Contains(now, k) })
 	for _, k := range now {
-		if slices.Contains(before, k) {
-			continue
-		} else if lost >= 0 {
+		if lost >= 0 && !slices.Contains(before, k) {
 			return k, before[lost].String()
 		} else if name := takenVariable(p, old, pod, k); name != "" {
 			return k, "the value that " + name + " has now"
@@ -163,20 +161,16 @@ func takenVariable(p *Plan, old, pod *corev1.Pod, k secretKey) string {
 	if old == nil {
 		return ""
 	}
-	// A written value stays when its key moves to generate, though the Secret's name loses its suffix.
-	reads := func(env corev1.EnvVar) bool {
-		if env.ValueFrom == nil || env.ValueFrom.SecretKeyRef == nil {
-			return false
-		}
-		from := env.ValueFrom.SecretKeyRef
-		base := p.History().Entries[engine.Ref(kinds.Secret, k.secret.Namespace, from.Name)].Base
-		return from.Key == k.key && cmp.Or(base, from.Name) == k.secret.Name
-	}
+	namespace := k.secret.Namespace
 	for _, c := range pods.Containers(pod) {
-		had := formerContainer(old, pod, c.Name).Env
-		for _, env := range c.Env {
-			if reads(env) && slices.ContainsFunc(had, func(was corev1.EnvVar) bool { return was.Name == env.Name && !reads(was) }) {
-				return env.Name
+		was := formerContainer(old, pod, c.Name)
+		for _, name := range variablesFrom(c, k) {
+			if from, _ := sourceOf(p, namespace, c, name); from != k {
+				continue
+			}
+			// A written value stays when its key moves to generate, and the source then differs only in its suffix.
+			if from, isSet := formerSourceOf(p, namespace, was, name); isSet && from != k || !isSet && hasUnknownSource(p, namespace, was, c) {
+				return name
 			}
 		}
 	}
