@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth/berth/internal/redact/podsecrets"
 	"github.com/berth/berth/internal/retry"
 )
 
@@ -102,7 +103,7 @@ func (l *jobLog) stream(ctx context.Context, pod *corev1.Pod, container string) 
 		if apierrors.IsForbidden(err) {
 			l.send(ctx, logLine{text: "(no permission to read the log: pods/log)"})
 		}
-		if err == nil || isUnreadable(err) || retry.Sleep(ctx, backoff.Step()) != nil {
+		if err == nil || isUnreadable(err) || errors.Is(err, podsecrets.ErrUnmaskable) || retry.Sleep(ctx, backoff.Step()) != nil {
 			return
 		}
 	}

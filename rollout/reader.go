@@ -42,8 +42,11 @@ func (r reader) redact(line string) string {
 
 // maskFor returns the function that a pod's output must pass through.
 func (r reader) maskFor(ctx context.Context, pod *corev1.Pod) (func(string) string, error) {
-	mask, err := r.secrets.ForPod(ctx, pod)
-	return func(line string) string { return r.redact(mask(line)) }, err
+	masker, err := r.secrets.ForPod(ctx, pod)
+	if err != nil {
+		return nil, err
+	}
+	return func(line string) string { return r.redact(masker.Mask(line)) }, masker.Check()
 }
 
 func (r reader) list(ctx context.Context, s scope) (objects []Object, err error) {

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth/berth/internal/redact/podsecrets"
 )
 
 // retryAfter is the pause before a stream that broke is opened again. Unlike a request, a stream is
@@ -113,11 +115,15 @@ func (f *following) follow(ctx context.Context, c *follower, t *tail) {
 			defer r.mu.Unlock()
 			r.options.OnLine(l)
 		})
+		if apierrors.IsNotFound(err) && !t.resumed {
+			r.options.OnWarning(sourceOf(t.pod, t.container) + " went before its log could be read")
+			return
+		}
 		if f.refused(err); err != nil && ctx.Err() == nil && !hasNoLog(err) {
 			r.options.OnWarning(err.Error())
 		}
 		var retry <-chan time.Time
-		if err != nil && !errors.Is(err, errUnmaskable) || c.isRunning.Load() {
+		if err != nil && !errors.Is(err, podsecrets.ErrUnmaskable) || c.isRunning.Load() {
 			retry = time.After(retryAfter)
 		}
 		select {

@@ -153,7 +153,7 @@ func (r *Reader) Read(ctx context.Context) error {
 func (r *Reader) report(ctx context.Context, failures []error, all int) error {
 	if err := ctx.Err(); err != nil {
 		return err
-	} else if all > 0 && len(failures) == all && !slices.ContainsFunc(failures, func(err error) bool { return errors.Is(err, errUnmaskable) }) {
+	} else if all > 0 && len(failures) == all && !slices.ContainsFunc(failures, func(err error) bool { return errors.Is(err, podsecrets.ErrUnmaskable) }) {
 		return failures[0]
 	}
 	for _, err := range failures {

@@ -3,15 +3,10 @@ package logs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/berth/berth/internal/redact"
 	"github.com/berth/berth/internal/redact/podsecrets"
 )
 
@@ -27,7 +22,7 @@ type output struct {
 
 // copy passes on the lines of one answer that no earlier one had.
 func (o output) copy(ctx context.Context, body io.Reader) error {
-	t, unmaskable := o.tail, o.checkMaskable()
+	t, unmaskable := o.tail, o.masker.Check()
 	source, isNew := sourceOf(t.pod, t.container), t.position.resume()
 	for line := range receive(ctx, body) {
 		if line.err == nil && o.follow {
@@ -63,19 +58,6 @@ func (o output) mask(text string, whole bool) string {
 		text = text[:max(len(text)-longestLine/2, 0)] + "…"
 	}
 	return text
-}
-
-var errUnmaskable = errors.New("the values cannot be masked")
-
-// checkMaskable refuses a finished pod whose Secret berth has deleted, as after the rollback of a failed job.
-// A pod that runs is shown all the same: berth deletes nothing under it, and its log may be needed urgently.
-func (o output) checkMaskable() error {
-	gone := o.masker.Gone()
-	i := slices.IndexFunc(gone, redact.IsNamedAfterContent)
-	if phase := o.tail.pod.Status.Phase; i < 0 || phase != corev1.PodSucceeded && phase != corev1.PodFailed {
-		return nil
-	}
-	return fmt.Errorf("its Secret/%s is gone, so %w; kubectl logs shows the log as it is", gone[i], errUnmaskable)
 }
 
 // position is how far a container's output has been passed on.

@@ -3,13 +3,17 @@ package logs
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
+	"github.com/berth/berth/internal/redact/podsecrets"
 	"github.com/berth/berth/tools/sandbox/sandboxtest"
 )
 
@@ -94,3 +98,44 @@ func TestTailLeavesOutNothingOfALaterRun(t *testing.T) {
 		t.Errorf("got %v, want each crash once", got)
 	}
 }
+
+// A look at the app's Secrets may wait half a second, which is all that a pod of a failed rollout may have.
+func TestALogIsOpenedBeforeTheAppsSecretsAreListed(t *testing.T) {
+	t.Parallel()
+	r := newRestarting(t)
+	reader := r.open(Options{Secrets: "app=shop"})
+	r.start("api:1-crash")
+	pod := r.await(func(c corev1.ContainerStatus) bool { return c.LastTerminationState.Terminated != nil })
+
+	config := rest.CopyConfig(r.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) {
+			if strings.HasSuffix(request.URL.Path, "/secrets") {
+				r.remove()
+			}
+			return next.RoundTrip(request)
+		})
+	})
+	reader.secrets = podsecrets.NewReader(kubernetes.NewForConfigOrDie(config))
+	var got []string
+	if err := reader.newTail(pod, "api").read(t.Context(), true, func(l Line) { got = append(got, l.Text) }); err != nil || !slices.Contains(got, fatal) {
+		t.Errorf("got %q, error %v", got, err)
+	}
+
+	var warnings []string
+	reader.options.OnWarning = func(message string) { warnings = append(warnings, message) }
+	(&following{reader: reader}).follow(t.Context(), &follower{}, reader.newTail(pod, "api"))
+	if want := []string{"api went before its log could be read"}; !slices.Equal(warnings, want) {
+		t.Errorf("got %q, want %q", warnings, want)
+	}
+}
+
+func (r restarting) remove() {
+	if err := r.Client.CoreV1().Pods(r.namespace).Delete(r.t.Context(), "api", *metav1.NewDeleteOptions(0)); err != nil {
+		r.t.Error(err)
+	}
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }

@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/internal/redact/podsecrets"
 )
 
 // tail reads one container's output, through all its runs.
@@ -44,40 +46,50 @@ func (t *tail) read(ctx context.Context, follow bool, emit func(Line)) error {
 func (t *tail) stream(ctx context.Context, follow bool, emit func(Line)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	since := t.reader.opened
-	if follow {
-		since = time.Now()
-	}
-	masker, err := t.reader.secrets.Open(ctx, t.pod, t.reader.options.Secrets, since)
-	if err != nil {
+	// A pod that is rolled back goes within a second, and then its Secrets do. So those that are new are read first,
+	// then the logs are opened, and only then comes the look at the Secrets that may have to wait its turn.
+	if _, err := t.reader.secrets.ForPod(ctx, t.pod); err != nil {
 		return err
 	}
-	out := output{tail: t, masker: masker, follow: follow, emit: emit}
 	current, err := t.open(ctx, t.request(follow, t.reader.options.Previous))
 	if err != nil {
 		return err
 	}
 	defer current.Close()
-	// A container that crashes at once is restarted before its log is opened, and that run says why.
-	// It is asked for after the current one, so that no restart can come between the two.
-	if follow && (t.resumed || !t.wasThere) {
-		if err := t.catchUp(ctx, out); err != nil && ctx.Err() == nil && !hasNoLog(err) && !errors.Is(err, errUnmaskable) {
-			t.reader.options.OnWarning(fmt.Sprintf("read the previous log of %s: %v", sourceOf(t.pod, t.container), err))
-		}
+	var previous io.ReadCloser
+	since := t.reader.opened
+	if follow {
+		previous, since = t.openPrevious(ctx), time.Now()
 	}
-	t.resumed = true
-	return out.copy(ctx, current)
-}
-
-// catchUp passes on what is new of the container's previous run.
-func (t *tail) catchUp(ctx context.Context, out output) error {
-	previous, err := t.open(ctx, t.request(false, true))
+	if previous != nil {
+		defer previous.Close()
+	}
+	masker, err := t.reader.secrets.Open(ctx, t.pod, t.reader.options.Secrets, since)
 	if err != nil {
 		return err
 	}
-	defer previous.Close()
-	out.stampedOnly = true
-	return out.copy(ctx, previous)
+	t.resumed = true
+	if previous != nil {
+		t.warnOfPrevious(ctx, output{tail: t, masker: masker, follow: true, stampedOnly: true, emit: emit}.copy(ctx, previous))
+	}
+	return output{tail: t, masker: masker, follow: follow, emit: emit}.copy(ctx, current)
+}
+
+// openPrevious opens the run that may have been missed, if there is one: a container that crashes at once is restarted
+// before its log is opened. It is asked for after the current run, so that no restart can come between the two.
+func (t *tail) openPrevious(ctx context.Context) io.ReadCloser {
+	if t.wasThere && !t.resumed {
+		return nil
+	}
+	previous, err := t.open(ctx, t.request(false, true))
+	t.warnOfPrevious(ctx, err)
+	return previous
+}
+
+func (t *tail) warnOfPrevious(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil && !hasNoLog(err) && !errors.Is(err, podsecrets.ErrUnmaskable) {
+		t.reader.options.OnWarning(fmt.Sprintf("read the previous log of %s: %v", sourceOf(t.pod, t.container), err))
+	}
 }
 
 // hasNoLog reports a pod that has just gone, or a container that has no such run.
@@ -90,7 +102,7 @@ func (t *tail) open(ctx context.Context, request *corev1.PodLogOptions) (io.Read
 func (t *tail) request(follow, previous bool) *corev1.PodLogOptions {
 	options := t.reader.options
 	request := &corev1.PodLogOptions{Container: t.container, Follow: follow, Previous: previous, Timestamps: true}
-	// In seconds and not as a time, since the node's clock is not this one.
+	// Not as a time, since the node's clock is not this one. Rounding up may add a line, and loses none.
 	seconds := func(d time.Duration) *int64 { return new(int64(math.Ceil(d.Seconds()))) }
 	switch {
 	case !t.position.last.IsZero():

@@ -3,6 +3,7 @@
 package podsecrets
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,23 +16,20 @@ import (
 	"github.com/berth/berth/internal/redact"
 )
 
-// ForPod returns a function that masks the values of the Secrets that a pod uses. It passes over
-// those that are gone or may not be read. After any other error the pod's output is not safe to show.
-func (r *Reader) ForPod(ctx context.Context, pod *corev1.Pod) (func(string) string, error) {
-	m, err := r.Open(ctx, pod, "", time.Time{})
-	if err != nil {
-		return nil, err
-	}
-	return m.Mask, nil
+// ForPod returns a masker for the Secrets that a pod uses, and reads only those that it has not seen. It passes
+// over those that are gone or may not be read. After any other error the pod's output is not safe to show.
+func (r *Reader) ForPod(ctx context.Context, pod *corev1.Pod) (*Masker, error) {
+	return r.Open(ctx, pod, "", time.Time{})
 }
 
 // Masker masks the output of one pod, through rotations. It is not safe for concurrent use.
 type Masker struct {
 	reader   *Reader
+	pod      *corev1.Pod
 	used     []source
 	opened   time.Time
 	versions int
-	gone     []string
+	lost     error
 	own      func(string) string
 	// others holds the app's other Secrets, whose values a pod may have got as arguments.
 	others redact.Secrets
@@ -40,7 +38,7 @@ type Masker struct {
 // Open returns a masker that knows the values as they were at some time after since, and all earlier
 // ones that the reader has seen. If there is a label selector, it also knows the Secrets that match.
 func (r *Reader) Open(ctx context.Context, pod *corev1.Pod, selector string, since time.Time) (*Masker, error) {
-	m := &Masker{reader: r, opened: since}
+	m := &Masker{reader: r, pod: pod, opened: since}
 	for _, name := range Used(&pod.Spec) {
 		m.used = append(m.used, source{namespace: pod.Namespace, name: name})
 	}
@@ -65,15 +63,14 @@ func (r *Reader) Open(ctx context.Context, pod *corev1.Pod, selector string, sin
 // under a running pod. It makes no request for one that is immutable.
 func (m *Masker) Update(ctx context.Context, until time.Time) error {
 	var secrets []*corev1.Secret
-	m.gone = nil
+	m.lost = nil
 	for _, from := range m.used {
 		versions, err := m.reader.read(ctx, from, until, m.opened)
 		if err != nil {
 			return fmt.Errorf("read Secret/%s to mask its values: %w", from.name, err)
 		}
-		if secrets = append(secrets, versions...); len(versions) == 0 && !m.reader.isForbidden(from) {
-			m.gone = append(m.gone, from.name)
-		}
+		secrets = append(secrets, versions...)
+		m.lost = cmp.Or(m.lost, m.lostValues(from, versions))
 	}
 	if m.own != nil && len(secrets) == m.versions {
 		return nil
@@ -87,9 +84,6 @@ func (m *Masker) Update(ctx context.Context, until time.Time) error {
 	m.own, m.versions = redact.Values(values...), len(secrets)
 	return nil
 }
-
-// Gone returns the Secrets of the pod that do not exist, and whose values are therefore not masked.
-func (m *Masker) Gone() []string { return m.gone }
 
 // Mask returns a text without the values.
 func (m *Masker) Mask(text string) string { return m.others.Mask(m.own(text)) }

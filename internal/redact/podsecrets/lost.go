@@ -1,0 +1,49 @@
+package podsecrets
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/internal/redact"
+)
+
+// annotationGenerate is render.AnnotationGenerate, which package rollout must do without.
+const annotationGenerate = "berth.dev/generate"
+
+// ErrUnmaskable says that a pod may have printed values that are nowhere to be found any more.
+var ErrUnmaskable = errors.New("the values cannot be masked")
+
+// Check refuses a finished pod whose Secret berth has deleted, as after the rollback of a failed job, or rotated.
+// A pod that runs is shown all the same: berth replaces it at such a change, and its log may be needed urgently.
+func (m *Masker) Check() error {
+	if phase := m.pod.Status.Phase; phase != corev1.PodSucceeded && phase != corev1.PodFailed {
+		return nil
+	}
+	return m.lost
+}
+
+// lostValues says why the known versions of a Secret may lack a value that the pod had.
+func (m *Masker) lostValues(from source, versions []*corev1.Secret) error {
+	var why string
+	switch {
+	case len(versions) == 0 && redact.IsNamedAfterContent(from.name) && !m.reader.isForbidden(from):
+		why = "is gone"
+	case len(versions) > 0 && versions[0].Annotations[annotationGenerate] != "" && changedAfter(versions[0], m.pod.CreationTimestamp):
+		why = "has changed since it ran"
+	default:
+		return nil
+	}
+	return fmt.Errorf("its Secret/%s %s, so %w; kubectl logs shows the log as it is", from.name, why, ErrUnmaskable)
+}
+
+// changedAfter compares two times of the API server's clock, which has whole seconds.
+func changedAfter(secret *corev1.Secret, moment metav1.Time) bool {
+	return slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return moment.Before(entry.Time) && strings.Contains(entry.FieldsV1.GetRawString(), `"f:data"`)
+	})
+}
