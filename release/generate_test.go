@@ -198,14 +198,15 @@ func TestAGeneratedValueDoesNotQuietlyReplaceADatabasesPassword(t *testing.T) {
 	t.Parallel()
 	const named, all = "env: {A: {secret: made}}", "envFrom: [{secret: made}]"
 	for before, afters := range map[string]map[string]bool{
-		"envFrom: [{secret: own}]":                 {named: true, all: true, "envFrom: [{secret: made}, {secret: own}]": false},
-		"envFrom: [{secret: made}, {secret: own}]": {named: true, all: true, "envFrom: [{secret: own}, {secret: made}]": true},
-		"envFrom: [{secret: theirs}]":              {named: true, all: true},
-		"envFrom: [{config: settings}]":            {named: false, all: false},
-		"env: {A: {secret: own}}":                  {all: true, "envFrom: [{secret: made, prefix: NEW_}]": false},
-		"env: {A: plain}, " + all:                  {named: true, all: true},
-		named:                                      {all: false},
-		all:                                        {named: false},
+		"envFrom: [{secret: own}]":                    {named: true, all: true, "envFrom: [{secret: made}, {secret: own}]": false},
+		"envFrom: [{secret: made}, {secret: own}]":    {named: true, all: true, "envFrom: [{secret: own}, {secret: made}]": true},
+		"envFrom: [{secret: theirs}]":                 {named: true, all: true, "envFrom: [{secret: theirs}, {secret: made}]": true, "envFrom: [{secret: theirs, prefix: X}], " + named: true, "env: {C: {secret: made, key: A}}": false},
+		"envFrom: [{secret: made}, {secret: theirs}]": {all: true},
+		"envFrom: [{config: settings}]":               {named: false, all: false},
+		"env: {A: {secret: own}}":                     {all: true, "envFrom: [{secret: made, prefix: NEW_}]": false},
+		"env: {A: plain}, " + all:                     {named: true, all: true},
+		named:                                         {all: false},
+		all:                                           {named: false},
 	} {
 		t.Run(before, func(t *testing.T) {
 			t.Parallel()
@@ -225,6 +226,22 @@ secrets: {made: {generate: {A: 32}}, own: {data: {A: hunter22}}}`, reading)
 			}
 		})
 	}
+}
+
+func TestAKeptKeyCountsWhereEnvFromReadsIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	app := func(tag, from, generated string) string {
+		return api(tag, "kind: stateful", "port: 5432", "volumes: {/data: {size: 1Gi}}", "envFrom: ["+from+"]") +
+			"secrets: {made: {generate: {" + generated + "}}, own: {data: {A: hunter22}}}"
+	}
+	const own, both = "{secret: own}", "{secret: own}, {secret: made}"
+	s.deploy(app("1", own, "A: 32, B: 32"))
+	s.deploy(app("1", own, "B: 32"))
+	_, err := s.try(app("1", both, "B: 32"))
+	wantError(t, err, release.ErrNotConfirmed, "gives api the generated A of Secret/made")
+	s.deploy(app("1", both, "B: 32"), yes)
+	wantEqual(t, s.plan(app("2", both, "B: 32")).Risks, nil)
 }
 
 func TestAValueOfOnesOwnDoesNotQuietlyReplaceADatabasesPassword(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,7 +61,7 @@ func (r restarting) open(options Options) *Reader {
 func TestFollowShowsARunThatEndedBeforeItsLogWasOpened(t *testing.T) {
 	t.Parallel()
 	r := newRestarting(t)
-	ctx, stop := context.WithCancel(t.Context())
+	ctx, stop := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer stop()
 	var got []string
 	reader := r.open(Options{Tail: new(int64(0)), OnLine: func(l Line) {

@@ -15,8 +15,8 @@ import (
 
 // abandonedValue returns a variable that has a generated value until now, and would get one from elsewhere.
 // A secret that keeps its name and its key is for [findReplacedValues], which can compare the two.
-func abandonedValue(p *Plan, s *Step) (variable string, former secretKey) {
-	pod, old, namespace := pods.Of(s.Manifest), formerPod(p, s), s.Ref.Namespace
+func abandonedValue(v variables) (variable string, former secretKey) {
+	p, pod, old, namespace := v.plan, v.pod, v.old, v.namespace
 	generated := valuesRead(old, namespace, liveKeys(p))
 	if old == nil && p.History().Latest == nil {
 		generated = slices.DeleteFunc(liveValues(p, namespace), func(k secretKey) bool { return describedKeys(p, k.secret)[k.key] > 0 })
@@ -28,12 +28,12 @@ func abandonedValue(p *Plan, s *Step) (variable string, former secretKey) {
 			if old != nil {
 				was = formerContainer(old, pod, c.Name)
 				names = slices.DeleteFunc(variablesFrom(was, k), func(name string) bool {
-					from, isSet := formerSourceOf(p, namespace, was, name)
+					from, isSet := v.formerSource(was, name)
 					return isSet && from != k
 				})
 			}
 			for _, name := range names {
-				if from, isSet := sourceOf(p, namespace, c, name); isSet && from != k || !isSet && hasUnknownSource(p, namespace, c, was) {
+				if from, isSet := v.source(c, name); isSet && from != k || !isSet && v.hasUnknownSource(c, was) {
 					return name, k
 				}
 			}

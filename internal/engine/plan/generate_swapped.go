@@ -56,11 +56,15 @@ func findSwappedValues(ctx context.Context, g *guard.Guard, p *Plan) error {
 func riskOfSwap(ctx context.Context, g *guard.Guard, p *Plan, s *Step) (*engine.Finding, error) {
 	const orTell = ", or tell the database the new value afterwards"
 	name := p.Desired.NameOf(s.Object)
-	if gained, former := swappedValue(p, s); former != "" {
+	v, err := readVariables(ctx, g.API, p, s)
+	if err != nil {
+		return nil, err
+	}
+	if gained, former := swappedValue(v); former != "" {
 		return new(cmp.Or(p.Step(gained.secret), s).Finding(engine.Risk, diag.GeneratedValueLost,
 			"gives %s the generated %s, while its data may expect %s", name, gained, former).Cured("keep the old name" + orTell)), nil
 	}
-	if variable, former := abandonedValue(p, s); variable != "" {
+	if variable, former := abandonedValue(v); variable != "" {
 		return new(s.Finding(engine.Risk, diag.GeneratedValueLost,
 			"gives %s its %s from another source, while its data may expect the generated %s", name, variable, former).Cured("keep that secret" + orTell)), nil
 	}
@@ -73,21 +77,22 @@ func riskOfSwap(ctx context.Context, g *guard.Guard, p *Plan, s *Step) (*engine.
 }
 
 // swappedValue returns a generated value that a workload begins to read, and names what that takes the place of, if anything.
-func swappedValue(p *Plan, s *Step) (gained secretKey, former string) {
-	pod, old := pods.Of(s.Manifest), formerPod(p, s)
-	now := valuesRead(pod, s.Ref.Namespace, func(ref render.Ref) map[string]int { return describedKeys(p, ref) })
-	before := valuesRead(old, s.Ref.Namespace, liveKeys(p))
-	if old == nil {
+func swappedValue(v variables) (gained secretKey, former string) {
+	p := v.plan
+	now := valuesRead(v.pod, v.namespace, func(ref render.Ref) map[string]int { return describedKeys(p, ref) })
+	before := valuesRead(v.old, v.namespace, liveKeys(p))
+	if v.old == nil {
 		// Nothing says what it read before it was removed. It may have been any value that the description has dropped.
-		before = slices.DeleteFunc(liveValues(p, s.Ref.Namespace), func(k secretKey) bool {
+		before = slices.DeleteFunc(liveValues(p, v.namespace), func(k secretKey) bool {
 			return describedKeys(p, k.secret)[k.key] > 0 && !slices.Contains(now, k)
 		})
 	}
 	lost := slices.IndexFunc(before, func(k secretKey) bool { return !slices.Contains(now, k) })
-	for _, k := range now {
-		if lost >= 0 && !slices.Contains(before, k) {
-			return k, before[lost].String()
-		} else if name := takenVariable(p, old, pod, k); name != "" {
+	if i := slices.IndexFunc(now, func(k secretKey) bool { return !slices.Contains(before, k) }); i >= 0 && lost >= 0 {
+		return now[i], before[lost].String()
+	}
+	for _, k := range valuesRead(v.pod, v.namespace, func(ref render.Ref) map[string]int { return comingKeys(p, ref) }) {
+		if name := takenVariable(v, k); name != "" {
 			return k, "the value that " + name + " has now"
 		}
 	}
@@ -118,6 +123,16 @@ func describedKeys(p *Plan, ref render.Ref) map[string]int {
 	}
 	keys := desired.GeneratedKeys(s.Manifest)
 	maps.DeleteFunc(keys, func(key string, _ int) bool { return s.generation.dropped[key] > 0 })
+	return keys
+}
+
+// comingKeys returns the generated keys that a Secret will have. One that is kept reaches envFrom as a described one does.
+func comingKeys(p *Plan, ref render.Ref) map[string]int {
+	keys := map[string]int{}
+	if s := p.Step(ref); s != nil && !deletesDroppedKeys(p) {
+		maps.Copy(keys, droppedKeys(p, s))
+	}
+	maps.Copy(keys, describedKeys(p, ref))
 	return keys
 }
 
@@ -157,19 +172,18 @@ func liveValues(p *Plan, namespace string) (values []secretKey) {
 }
 
 // takenVariable names an environment variable that gets a generated value, and had another until now.
-func takenVariable(p *Plan, old, pod *corev1.Pod, k secretKey) string {
-	if old == nil {
+func takenVariable(v variables, k secretKey) string {
+	if v.old == nil {
 		return ""
 	}
-	namespace := k.secret.Namespace
-	for _, c := range pods.Containers(pod) {
-		was := formerContainer(old, pod, c.Name)
+	for _, c := range pods.Containers(v.pod) {
+		was := formerContainer(v.old, v.pod, c.Name)
 		for _, name := range variablesFrom(c, k) {
-			if from, _ := sourceOf(p, namespace, c, name); from != k {
+			if from, _ := v.source(c, name); from != k {
 				continue
 			}
 			// A written value stays when its key moves to generate, and the source then differs only in its suffix.
-			if from, isSet := formerSourceOf(p, namespace, was, name); isSet && from != k || !isSet && hasUnknownSource(p, namespace, was, c) {
+			if from, isSet := v.formerSource(was, name); isSet && from != k || !isSet && v.hasUnknownSource(was, c) {
 				return name
 			}
 		}

@@ -13,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/pods"
 	"github.com/berth/berth/internal/redact"
 )
 
@@ -100,30 +102,13 @@ func asObject(secret *corev1.Secret) *unstructured.Unstructured {
 
 // Used returns the sorted names of the Secrets that a pod's containers can see.
 func Used(pod *corev1.PodSpec) []string {
-	var names []string
-	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
-		for _, env := range c.Env {
-			if env.ValueFrom != nil && env.ValueFrom.SecretKeyRef != nil {
-				names = append(names, env.ValueFrom.SecretKeyRef.Name)
-			}
-		}
-		for _, from := range c.EnvFrom {
-			if from.SecretRef != nil {
-				names = append(names, from.SecretRef.Name)
-			}
-		}
-	}
-	for _, volume := range pod.Volumes {
-		if volume.Secret != nil {
-			names = append(names, volume.Secret.SecretName)
-		}
-		if volume.Projected == nil {
-			continue
-		}
-		for _, source := range volume.Projected.Sources {
-			if source.Secret != nil {
-				names = append(names, source.Secret.Name)
-			}
+	return secretNames(pod, func(pods.Reference) bool { return true })
+}
+
+func secretNames(pod *corev1.PodSpec, counts func(pods.Reference) bool) (names []string) {
+	for _, use := range pods.References(&corev1.Pod{Spec: *pod}) {
+		if use.Kind == kinds.Secret.Kind && !use.Pull && counts(use) {
+			names = append(names, use.Name)
 		}
 	}
 	slices.Sort(names)
