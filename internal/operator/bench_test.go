@@ -39,6 +39,7 @@ func BenchmarkOperator(b *testing.B) {
 	for b.Loop() {
 		c := sandboxtest.Private(b)
 		installation := operatortest.Install(b, c)
+		installation.LeaderElection = true
 		worlds := make([]*world, *benchNamespaces)
 		for i := range worlds {
 			worlds[i] = newNamespace(b, c)

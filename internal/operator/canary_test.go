@@ -200,9 +200,7 @@ func TestDeletingAnAppInMidCanaryLeavesNothing(t *testing.T) {
 func TestTheSameCanaryGoesOnUnderANewLeader(t *testing.T) {
 	t.Parallel()
 	w, prometheus := newNamespace(t, sandboxtest.Shared(t)), newPrometheus(t, 0)
-	w.start("-n", w.namespace, "--allow-prometheus", prometheus.URL)
-	w.await("the first operator to lead", func() bool { return strings.Contains(w.operator.Log(t), "Starting workers") })
-	standby := w.installation.Start(t)
+	standby := w.startWithStandby("-n", w.namespace, "--allow-prometheus", prometheus.URL)
 	// Without evidence, the step cannot end under the first leader.
 	prometheus.down.Store(true)
 	w.beginCanary("2", "[50, confirm]", metricsAt(prometheus.URL, ""))

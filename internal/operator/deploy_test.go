@@ -200,10 +200,10 @@ func TestSecretValuesStayOutOfStatusEventsAndLog(t *testing.T) {
 }
 
 func TestTheStandbyFinishesWhatAKilledLeaderBegan(t *testing.T) {
-	w := newWorld(t)
+	t.Parallel()
+	w := newNamespace(t, sandboxtest.Shared(t))
 	jobs := func() int { return len(must(w.Client.BatchV1().Jobs(w.namespace).List(t.Context(), all))(t).Items) }
-	w.await("the first operator to lead", func() bool { return strings.Contains(w.operator.Log(t), "Starting workers") })
-	standby := w.installation.Start(t)
+	standby := w.startWithStandby("-n", w.namespace)
 	w.apply("shop", service("api", "1", 1)+`jobs: {
 		first: {image: "registry.test/api:1", when: before, always: true},
 		migrate: {image: "registry.test/api:slow", when: before, needs: [first]},

@@ -45,7 +45,7 @@ func TestAnOperatorForTheWholeCluster(t *testing.T) {
 	w := newNamespace(t, c)
 	w.installation = &operatortest.Installation{
 		Namespace: own.namespace, Account: c.ServiceAccount(t, own.namespace, "berth-operator"),
-		Args: own.deployment("berth-operator").Spec.Template.Spec.Containers[0].Args,
+		Args: own.deployment("berth-operator").Spec.Template.Spec.Containers[0].Args, LeaderElection: true,
 	}
 	w.operator = w.installation.Start(t)
 

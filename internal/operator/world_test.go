@@ -66,6 +66,15 @@ func (w *world) start(flags ...string) {
 	w.operator = w.installation.Start(w.t)
 }
 
+// startWithStandby starts two operators, of which the first leads.
+func (w *world) startWithStandby(flags ...string) (standby *operatortest.Process) {
+	w.installation = operatortest.Install(w.t, w.Cluster, flags...)
+	w.installation.LeaderElection = true
+	w.operator = w.installation.Start(w.t)
+	w.await("the first operator to lead", func() bool { return strings.Contains(w.operator.Log(w.t), "Starting workers") })
+	return w.installation.Start(w.t)
+}
+
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
 		t.Helper()

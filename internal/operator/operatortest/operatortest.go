@@ -60,6 +60,9 @@ type Installation struct {
 	// Objects are the manifests, and Args the arguments of their container.
 	Objects []unstructured.Unstructured
 	Args    []string
+	// LeaderElection is for the tests that need it. A leader exits if a busy sandbox keeps it from its Lease
+	// for 20 s, and here no kubelet would start it again.
+	LeaderElection bool
 }
 
 // Install applies what `berth operator manifests` prints with the flags, but for the Deployment, whose

@@ -35,6 +35,9 @@ func (in *Installation) Start(t testing.TB) *Process {
 	defer log.Close()
 	cmd := exec.Command(Program(t), slices.Concat(in.Args,
 		[]string{"--kubeconfig", in.Account.Kubeconfig, "--metrics-address", metrics, "--health-address", health})...)
+	if !in.LeaderElection {
+		cmd.Args = append(cmd.Args, "--leader-election=false")
+	}
 	cmd.Stdout, cmd.Stderr = log, log
 	check(t, cmd.Start())
 	p.Process, p.wait = cmd.Process, sync.OnceValue(cmd.Wait)
