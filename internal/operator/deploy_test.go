@@ -218,7 +218,7 @@ func TestTheStandbyFinishesWhatAKilledLeaderBegan(t *testing.T) {
 	w.wantHistory("shop", release.Interrupted, release.Succeeded)
 	created := 0
 	for _, r := range w.writes() {
-		if r.Resource == "jobs" && r.Verb == "create" && r.IsChange() && r.Code < 300 {
+		if r.Resource == "jobs" && r.Verb == "create" && r.IsChange() && r.Succeeded() {
 			created++
 		}
 	}

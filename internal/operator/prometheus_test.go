@@ -101,7 +101,9 @@ func TestAnAppReachesOnlyThePrometheusThatItMay(t *testing.T) {
 	elsewhere := w.Namespace(t)
 	w.beginCanary("2", "[confirm]", metricsAt(elsewhere+"/prometheus:9090", ""))
 	w.awaitEvent("shop", `User "system:serviceaccount:`+w.namespace+`:deployer" cannot get resource "services/proxy"`)
-	if slices.ContainsFunc(w.installation.Account.Requests(t), func(r sandboxtest.Request) bool { return r.Namespace == elsewhere && r.Code != http.StatusForbidden }) {
+	if slices.ContainsFunc(w.installation.Account.Requests(t), func(r sandboxtest.Request) bool {
+		return r.Namespace == elsewhere && r.Code != 0 && r.Code != http.StatusForbidden
+	}) {
 		t.Error("a request has reached another namespace")
 	}
 }

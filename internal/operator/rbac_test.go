@@ -47,7 +47,7 @@ func TestAnAppGrantsNothingThatItsAccountLacks(t *testing.T) {
 	}
 	for _, r := range w.installation.Account.Requests(t) {
 		isApps := r.Resource == "apps" || r.Resource == "events" || r.Resource == "namespaces" && r.Verb == "watch" || r.Namespace == w.installation.Namespace
-		if !isApps && r.Code < 300 && (r.IsChange() || r.Namespace == other) {
+		if !isApps && r.Succeeded() && (r.IsChange() || r.Namespace == other) {
 			t.Errorf("this went through: %v", r)
 		}
 	}

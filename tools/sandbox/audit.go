@@ -39,6 +39,9 @@ func (r Request) IsChange() bool {
 	return r.IsWrite() && !r.DryRun && r.Group != "authorization.k8s.io" && r.Group != "authentication.k8s.io"
 }
 
+// Succeeded reports whether the request has been answered, and with a success.
+func (r Request) Succeeded() bool { return r.Code >= 200 && r.Code < 300 }
+
 func (r Request) String() string { return fmt.Sprintf("%s %s: %d", r.Verb, r.URI, r.Code) }
 
 func (d Dir) auditLog() string    { return d.path(logFolder, "audit.log") }

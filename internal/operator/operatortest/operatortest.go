@@ -4,6 +4,7 @@ package operatortest
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -87,9 +88,7 @@ func Install(t testing.TB, c *sandboxtest.Cluster, flags ...string) *Installatio
 			check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &deployment))
 			continue
 		}
-		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
-		_, err := c.Dynamic.Resource(resource).Namespace(object.GetNamespace()).Apply(t.Context(), object.GetName(), &object, metav1.ApplyOptions{FieldManager: "test", Force: true})
-		check(t, err)
+		check(t, apply(t.Context(), c, &object))
 	}
 	in.Args = deployment.Spec.Template.Spec.Containers[0].Args
 	in.Account = c.ServiceAccount(t, in.Namespace, deployment.Spec.Template.Spec.ServiceAccountName)
@@ -97,6 +96,27 @@ func Install(t testing.TB, c *sandboxtest.Cluster, flags ...string) *Installatio
 		in.awaitEffect(t, object)
 	}
 	return in
+}
+
+// crds holds the CRDs that have been applied, by cluster and name. The App's schema is large, and
+// the API server answers little else while all tests apply it at once.
+var crds = struct {
+	sync.Mutex
+	applied map[string]bool
+}{applied: map[string]bool{}}
+
+func apply(ctx context.Context, c *sandboxtest.Cluster, object *unstructured.Unstructured) (err error) {
+	if key := c.Config.Host + " " + object.GetName(); object.GetKind() == "CustomResourceDefinition" {
+		crds.Lock()
+		defer crds.Unlock()
+		if crds.applied[key] {
+			return nil
+		}
+		defer func() { crds.applied[key] = err == nil }()
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	_, err = c.Dynamic.Resource(resource).Namespace(object.GetNamespace()).Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "test", Force: true})
+	return err
 }
 
 // awaitEffect waits until a CRD is served, or a role that the operator is bound to holds.
