@@ -118,7 +118,12 @@ func sources(volume corev1.Volume) []Reference {
 
 // IsLive reports whether a pod runs, or may yet.
 func IsLive(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+	return pod.DeletionTimestamp == nil && !HasEnded(pod)
+}
+
+// HasEnded reports whether a pod has succeeded or failed.
+func HasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // IsReady reports whether a pod takes traffic.

@@ -81,7 +81,7 @@ func (r rolling) awaitMoves(ctx context.Context, s *plan.Step) error {
 		return retry.Until(ctx, func() (bool, error) {
 			members, err := engine.ListPods(ctx, r.writer.api, s.Ref.Namespace, pods.Selector(move.From.Live))
 			return r.writer.tally.written(move.From.Ref) != nil && !slices.ContainsFunc(members, func(pod *corev1.Pod) bool {
-				return pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed && slices.ContainsFunc(pods.Claims(pod), move.Claim.Includes)
+				return !pods.HasEnded(pod) && slices.ContainsFunc(pods.Claims(pod), move.Claim.Includes)
 			}), err
 		})
 	})

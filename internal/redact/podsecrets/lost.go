@@ -21,17 +21,14 @@ var ErrUnmaskable = errors.New("the values cannot be masked")
 
 // Check refuses a finished pod whose Secret is gone, as after the rollback of a failed job, or has been rotated.
 // A pod that runs is shown all the same: berth replaces it at such a change, and its log may be needed urgently.
-func (m *Masker) Check() error {
-	if phase := m.pod.Status.Phase; phase != corev1.PodSucceeded && phase != corev1.PodFailed {
-		return nil
-	}
-	return m.lost
-}
+func (m *Masker) Check() error { return m.lost }
 
-// lostValues says why the known versions of a Secret may lack a value that the pod had.
+// lostValues says why the known versions of a Secret may lack a value that a finished pod had.
 func (m *Masker) lostValues(from source, versions []*corev1.Secret) error {
 	var why string
 	switch {
+	case !pods.HasEnded(m.pod):
+		return nil
 	case len(versions) == 0 && m.hasHad(from.name) && !m.reader.isForbidden(from):
 		why = "is gone"
 	case len(versions) > 0 && versions[0].Annotations[annotationGenerate] != "" && changedAfter(versions[0], m.pod.CreationTimestamp):
